@@ -1,0 +1,1 @@
+"""Rollcall's wire types and graders. Needs neither torch nor a database."""

@@ -1,0 +1,1 @@
+"""The objects that travel over HTTP, written once for the SDK, the server and the worker."""

@@ -1,0 +1,1 @@
+"""The episode loop: render, sample, parse, call tools, grade."""

@@ -1,0 +1,1 @@
+"""What a job process does: the loop of steps, validations and checkpoints."""

@@ -1,0 +1,1 @@
+"""The inference process behind the API's chat completions."""

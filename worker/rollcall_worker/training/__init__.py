@@ -1,0 +1,1 @@
+"""The learning step: advantages, tree packing, the loss and the optimiser."""
