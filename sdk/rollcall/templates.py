@@ -1,0 +1,81 @@
+"""Grader templates: `{{item.answer}}`, `{{ sample.output_tools[0].function.name }}`."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+SAMPLE_KEYS = (
+    "output_text",
+    "output_json",
+    "output_tools",
+    "output_reasoning_summary",
+    "choices",
+    "messages",
+)
+
+# Braces around anything but a name, such as the JSON example in a judge's prompt, are plain text.
+_PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_][^{}]*)\}\}")
+_UNCLOSED = re.compile(r"\{\{\s*(?:item|sample)\b[^\s{}]*")
+_STEP = re.compile(r"""\.([\w-]+)|\[(-?\d{1,9})\]|\[["']([^"']*)["']\]""")
+_PATH = re.compile(rf"(item|sample)((?:{_STEP.pattern})*)")
+
+
+class MissingVariableError(LookupError):
+    def __init__(self, variable: "Variable") -> None:
+        super().__init__(f"{variable} does not exist")
+        self.variable = variable
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    text: str
+    namespace: str
+    steps: tuple[str | int, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Variable":
+        text = text.strip()
+        path = _PATH.fullmatch(text)
+        if path is None:
+            raise ValueError(
+                "{{" + text + "}} is not a template variable. Write a path that starts with item or "
+                "sample, such as {{item.answer}} or {{sample.output_tools[0].function.name}}"
+            )
+        steps = tuple(int(index) if index else key or quoted for key, index, quoted in _STEP.findall(path[2]))
+        variable = cls(text, path[1], steps)
+        if variable.namespace == "sample" and steps and steps[0] not in SAMPLE_KEYS:
+            raise ValueError(f"{variable} does not exist. A sample has {', '.join(SAMPLE_KEYS)}")
+        return variable
+
+    def look_up(self, namespaces: Mapping[str, Any]) -> Any:
+        value = namespaces[self.namespace]
+        for step in self.steps:
+            if not isinstance(value, list if isinstance(step, int) else dict):
+                raise MissingVariableError(self)
+            try:
+                value = value[step]
+            except LookupError:
+                raise MissingVariableError(self) from None
+        return value
+
+    def __str__(self) -> str:
+        return "{{" + self.text + "}}"
+
+
+def variables(template: str) -> list[Variable]:
+    """Raises ValueError for a template that could never be filled."""
+    if unclosed := _UNCLOSED.search(_PLACEHOLDER.sub(" ", template)):
+        raise ValueError(unclosed[0] + " is not closed. End it with }}")
+    return [Variable.parse(text) for text in _PLACEHOLDER.findall(template)]
+
+
+def fill(template: str, namespaces: Mapping[str, Any]) -> str:
+    """Strings go in as they are and other values as JSON. Inserted text is never expanded."""
+
+    def value_of(placeholder: re.Match[str]) -> str:
+        value = Variable.parse(placeholder[1]).look_up(namespaces)
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    return _PLACEHOLDER.sub(value_of, template)
