@@ -62,7 +62,7 @@ class ChatMessage(_Echoed):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: Text | None = None
     reasoning_content: str | None = None
-    tool_calls: list[ChatToolCall] = []
+    tool_calls: list[ChatToolCall] = Field(default_factory=list)
     tool_call_id: str | None = None
     name: str | None = Field(None, description="On a tool message only, where it repeats the call's name.")
 
@@ -103,7 +103,7 @@ ChatMessages = Annotated[list[ChatMessage], Field(min_length=1), AfterValidator(
 class FunctionDefinition(Request):
     name: str = Field(min_length=1)
     description: str = ""
-    parameters: JsonObject = {"type": "object", "properties": {}}
+    parameters: JsonObject = Field({"type": "object", "properties": {}})
     strict: bool = False
 
 
