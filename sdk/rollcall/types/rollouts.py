@@ -1,0 +1,40 @@
+"""One attempt at one task, as a job keeps it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rollcall.types.base import JsonObject, Reply
+from rollcall.types.common import Resource
+
+Split = Literal["train", "valid"]
+
+
+class RolloutUsage(Reply):
+    prompt_tokens: int
+    completion_tokens: int
+    reasoning_tokens: int
+    total_tokens: int
+    tool_calls: int
+    turns: int
+
+
+class RolloutRecord(Reply):
+    """What the worker reports."""
+
+    trace_id: str
+    step: int
+    split: Split
+    item_index: int = Field(description="The task's row in its file, counted from 0.")
+    item: JsonObject
+    messages: list[JsonObject] = Field(description="The prompt and the generated turns, in chat format.")
+    reward: float | None = Field(description="Null if the rollout was left out, which is not a reward of 0.")
+    rewards: dict[str, float] = Field(description="The reward's named parts.")
+    stop_reason: str
+    error: str | None = None
+    usage: RolloutUsage
+
+
+class Rollout(RolloutRecord, Resource):
+    object: Literal["fine_tuning.job.rollout"] = "fine_tuning.job.rollout"
+    created_at: int
