@@ -32,7 +32,14 @@ def qwen_tokenizer(template="qwen2_5", corpus=(), vocab_size=512):
         trl_template(template),
         eos="<|im_end|>",
         special=["<|im_start|>", "<|endoftext|>"],
-        unflagged=["<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>", "<think>", "</think>"],
+        unflagged=[
+            "<tool_call>",
+            "</tool_call>",
+            "<tool_response>",
+            "</tool_response>",
+            "<think>",
+            "</think>",
+        ],
         corpus=corpus,
         vocab_size=vocab_size,
     )

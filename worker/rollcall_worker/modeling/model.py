@@ -1,0 +1,138 @@
+"""Loads a transformers model and runs it on a tree, or on padded sequences if it cannot take one."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+)
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from rollcall_worker.modeling.attention import Layout
+from rollcall_worker.modeling.device import CPU, Device
+from rollcall_worker.modeling.head import Head
+from rollcall_worker.modeling.lora import Adapters
+from rollcall_worker.modeling.probe import (
+    TreeLayoutFactory,
+    UnsupportedModel,
+    check_head,
+    enable_tree_attention,
+)
+
+__all__ = ["LanguageModel", "UnsupportedModel", "load_model"]
+
+T = TypeVar("T")
+
+_DEQUANTISED_AT_LOAD = ("mxfp4", "fp8")
+_DEFAULT_CONTEXT_LENGTH = 8192
+
+
+class LanguageModel:
+    def __init__(self, network: Any, device: Device = CPU, *, share_prefixes: bool = True) -> None:
+        self.network = network.eval().requires_grad_(False)
+        self.device = device
+        self.config = network.config.get_text_config()
+        self.head = Head(network)
+        self.adapters = Adapters(network)
+        self.vocab_size = self.head.vocab_size
+        self.context_length: int = getattr(self.config, "max_position_embeddings", _DEFAULT_CONTEXT_LENGTH)
+        self._decoder = network.get_decoder()
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="model", initializer=self._select_gpu)
+
+        self._select_gpu()
+        check_head(network, self.head)
+        outcome = enable_tree_attention(network, self.head) if share_prefixes else "sharing is turned off"
+        self.plain_path_reason = outcome if isinstance(outcome, str) else None
+        self.tree_layout: TreeLayoutFactory | None = None if isinstance(outcome, str) else outcome
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """All work on a model goes through one thread, so nothing switches adapters under a pass."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def tensor(self, values: Any, dtype: torch.dtype = torch.long) -> Tensor:
+        return torch.tensor(values, dtype=dtype, device=self.device.torch_device)
+
+    def hidden_on_tree(self, token_ids: Tensor, positions: Tensor, layout: Layout) -> Tensor:
+        """[nodes] -> [nodes, hidden size]."""
+        output = self._decoder(
+            input_ids=token_ids[None], position_ids=positions[None], tree_layout=layout, use_cache=False
+        )
+        hidden: Tensor = output.last_hidden_state[0]
+        return hidden
+
+    def forward_padded(self, token_ids: Tensor, attention_mask: Tensor, **options: Any) -> Any:
+        """The model's own forward pass on [sequences, length], without its head."""
+        return self._decoder(input_ids=token_ids, attention_mask=attention_mask, **options)
+
+    @contextmanager
+    def recomputing_activations(self, enabled: bool) -> Iterator[None]:
+        """Gradient checkpointing. Only the layers themselves leave eval mode, so dropout stays off."""
+        layers = [each for each in self._decoder.modules() if isinstance(each, GradientCheckpointingLayer)]
+        for layer in layers:
+            layer.training = layer.gradient_checkpointing = enabled
+            layer._gradient_checkpointing_func = partial(checkpoint, use_reentrant=False)
+        try:
+            yield
+        finally:
+            for layer in layers:
+                layer.training = layer.gradient_checkpointing = False
+
+    def _select_gpu(self) -> None:
+        if self.device.is_gpu:
+            torch.cuda.set_device(self.device.torch_device)
+
+
+def load_model(folder: Path, device: Device) -> LanguageModel:
+    try:
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    except ValueError as error:
+        raise UnsupportedModel(
+            "This version of transformers does not know the model's architecture, and Rollcall runs no "
+            "remote code. Upgrade transformers or choose another model."
+        ) from error
+    _dequantise(config)
+    network, report = _auto_class(config).from_pretrained(
+        folder,
+        config=config,
+        dtype=device.dtype,
+        device_map=device.torch_device,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise UnsupportedModel(
+            f"The model's files lack {len(missing)} of its weights, such as {missing[0]}. "
+            "Download it again, or choose a complete causal language model."
+        )
+    return LanguageModel(network, device)
+
+
+def _auto_class(config: Any) -> Any:
+    if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:
+        return AutoModelForCausalLM
+    if type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:  # recent Mistral models come with a vision tower
+        return AutoModelForImageTextToText
+    raise UnsupportedModel(f"A {config.model_type!r} model does not generate text. Choose a chat model.")
+
+
+def _dequantise(config: Any) -> None:
+    """Quantised kernels have no backward pass."""
+    quantisation = getattr(config, "quantization_config", None)
+    if not quantisation:
+        return
+    if (method := quantisation.get("quant_method")) not in _DEQUANTISED_AT_LOAD:
+        raise UnsupportedModel(f"The model is quantised with {method}. Use its unquantised release.")
+    quantisation["dequantize"] = True

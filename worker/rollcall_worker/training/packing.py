@@ -1,0 +1,102 @@
+"""Lays a step's trajectories out in rows: as prefix trees, or as padded batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from torch import Tensor
+
+from rollcall_worker.modeling.model import LanguageModel
+from rollcall_worker.training.trajectory import Trajectory
+
+
+@dataclass(slots=True)
+class TreeRow:
+    """Each distinct prefix once, in depth-first order."""
+
+    trajectories: list[Trajectory] = field(default_factory=list)
+    paths: list[list[int]] = field(default_factory=list)  # for each trajectory, the node of each input
+    token_ids: list[int] = field(default_factory=list)
+    depths: list[int] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.token_ids)
+
+    def size_with(self, trajectory: Trajectory) -> int:
+        return len(self) + len(trajectory.inputs) - len(self._shared_path(trajectory))
+
+    def add(self, trajectory: Trajectory) -> None:
+        """Trajectories must come in sorted order: then each shares the most with the one before."""
+        path = self._shared_path(trajectory)
+        new = trajectory.inputs[len(path) :]
+        self.depths += range(len(path), len(path) + len(new))
+        self.paths.append([*path, *range(len(self), len(self) + len(new))])
+        self.token_ids += new
+        self.trajectories.append(trajectory)
+
+    def hidden_states(self, model: LanguageModel) -> Tensor:
+        assert model.tree_layout is not None
+        depths = model.tensor(self.depths)
+        layout = model.tree_layout(depths, model.tensor(self._subtree_ends()))
+        return model.hidden_on_tree(model.tensor(self.token_ids), depths, layout)
+
+    def _shared_path(self, trajectory: Trajectory) -> list[int]:
+        pairs = zip(self.paths[-1] if self.paths else (), trajectory.inputs, strict=False)
+        return [node for node, _ in takewhile(lambda pair: self.token_ids[pair[0]] == pair[1], pairs)]
+
+    def _subtree_ends(self) -> list[int]:
+        ends = [len(self)] * len(self)
+        ancestors: list[int] = []
+        for node, depth in enumerate(self.depths):
+            while len(ancestors) > depth:
+                ends[ancestors.pop()] = node
+            ancestors.append(node)
+        return ends
+
+
+@dataclass(slots=True)
+class PaddedRow:
+    """One sequence for each trajectory, padded on the right, through the model's own attention."""
+
+    trajectories: list[Trajectory] = field(default_factory=list)
+    width: int = 0
+
+    def __len__(self) -> int:
+        return len(self.trajectories) * self.width
+
+    @property
+    def paths(self) -> list[range]:
+        return [range(start, start + self.width) for start in range(0, len(self), self.width)]
+
+    def size_with(self, trajectory: Trajectory) -> int:
+        return (len(self.trajectories) + 1) * max(self.width, len(trajectory.inputs))
+
+    def add(self, trajectory: Trajectory) -> None:
+        self.trajectories.append(trajectory)
+        self.width = max(self.width, len(trajectory.inputs))
+
+    def hidden_states(self, model: LanguageModel) -> Tensor:
+        sequences = [trajectory.inputs for trajectory in self.trajectories]
+        token_ids = model.tensor([[*each, *[0] * (self.width - len(each))] for each in sequences])
+        mask = model.tensor([[1] * len(each) + [0] * (self.width - len(each)) for each in sequences])
+        hidden: Tensor = model.forward_padded(token_ids, mask, use_cache=False).last_hidden_state
+        return hidden.flatten(0, 1)
+
+
+Row = TreeRow | PaddedRow
+
+
+def pack(trajectories: Sequence[Trajectory], row_tokens: int, *, as_tree: bool) -> Iterator[Row]:
+    """Rows of at most `row_tokens`, except that no trajectory is ever split.
+
+    A tree that spans several rows repeats its ancestors in each.
+    """
+    new_row = TreeRow if as_tree else PaddedRow
+    row: Row = new_row()
+    for trajectory in sorted(trajectories, key=lambda each: each.inputs if as_tree else (len(each.inputs),)):
+        if row.trajectories and row.size_with(trajectory) > max(row_tokens, len(row)):
+            yield row
+            row = new_row()
+        row.add(trajectory)
+    if row.trajectories:
+        yield row
