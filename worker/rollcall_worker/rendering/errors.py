@@ -1,0 +1,2 @@
+class RenderError(ValueError):
+    """This model cannot take this chat or option. The message is written for the user."""

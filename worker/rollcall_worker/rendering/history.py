@@ -1,0 +1,142 @@
+"""Writes a chat as framed text, the way that an episode would have built it: by appending only.
+
+Chat templates rewrite the past; most drop earlier thinking. So the template writes the opening messages and
+whatever lies between two assistant turns, and the family writes those turns, as the model did.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import count, pairwise
+from typing import Any
+
+from rollcall_worker.rendering.errors import RenderError
+from rollcall_worker.rendering.families.base import Family
+from rollcall_worker.rendering.messages import Message, Tool, ToolCall
+from rollcall_worker.rendering.template import Template
+from rollcall_worker.rendering.vocabulary import PLACEHOLDER, any_of
+
+_QUESTION = Message("user", "?")
+
+
+class History:
+    """For one setting of the template's variables. It takes messages that are quoted and `paired`."""
+
+    def __init__(
+        self,
+        template: Template,
+        family: Family,
+        stops: Collection[str],
+        variables: dict[str, Any],
+        has_tools: bool,
+    ) -> None:
+        self._template, self._family, self._variables = template, family, variables
+        self._stop = re.compile(any_of(stops))
+        self._no_tools: list[Tool] | None = (
+            [] if has_tools else None
+        )  # a list selects a template for tool use
+        self._leads: dict[bool, str] = {}
+
+    def write(self, messages: Sequence[Message], tools: Sequence[Tool]) -> str:
+        turns = [index for index, message in enumerate(messages) if message.role == "assistant"]
+        # The template can be trusted up to the first turn that thinks or calls.
+        while turns and not (
+            self._family.writes_history and _is_more_than_text(messages[turns[0]], turns[0])
+        ):
+            turns.pop(0)
+        text = self._render(messages[: turns[0]] if turns else messages, tools or None)
+        thinking = self._family.thinking
+        for start, end in pairwise([*turns, len(messages)]):
+            turn, lead = messages[start], self.lead(after_results=messages[start - 1].role == "tool")
+            if turn.reasoning or thinking.state(lead) == "open":
+                text = text.removesuffix(lead) + thinking.write(turn.reasoning)
+            text += self._family.write(turn) + self.after(turn, messages[start + 1 : end])
+        return text
+
+    def after(self, turn: Message, following: Sequence[Message]) -> str:
+        """From the token that ends `turn`, through `following`, to the header of the next turn."""
+        if not turn.tool_calls:
+            text = self._render([_QUESTION, Message("assistant", PLACEHOLDER), *following], self._no_tools)
+            return text.rpartition(PLACEHOLDER)[2]
+        if not self._family.one_call_a_message:
+            return self._after_calls(turn.tool_calls, following)
+        *earlier, last = turn.tool_calls
+        parts = [
+            self._after_calls([call], [result], header=False)
+            for call, result in zip(earlier, following, strict=False)
+        ]
+        first, *rest = [*parts, self._after_calls([last], following[len(earlier) :])]
+        return first + "".join(self._stop.sub("", part, count=1) for part in rest)
+
+    def lead(self, *, after_results: bool) -> str:
+        """The part of the next turn that its header has already written."""
+        if after_results not in self._leads:
+            call = ToolCall("f", {}, id=_call_id(0))
+            exchange = [
+                Message("assistant", tool_calls=(call,)),
+                Message("tool", PLACEHOLDER, tool_call_id=call.id),
+            ]
+            messages = [_QUESTION, *exchange] if after_results else [Message("user", PLACEHOLDER)]
+            header = self._render(messages, self._no_tools).rpartition(PLACEHOLDER)[2]
+            self._leads[after_results] = self._family.lead(header)
+        return self._leads[after_results]
+
+    def _after_calls(
+        self, calls: Sequence[ToolCall], following: Sequence[Message], *, header: bool = True
+    ) -> str:
+        stand_ins = tuple(ToolCall(call.name or "unknown", {"a": PLACEHOLDER}, call.id) for call in calls)
+        messages = [_QUESTION, Message("assistant", tool_calls=stand_ins), *following]
+        text = self._render(messages, self._no_tools, header=header).rpartition(PLACEHOLDER)
+        stop = self._stop.search(text[2])
+        if not text[1] or not stop:
+            raise RenderError("The model's chat template does not show how a turn with tool calls ends.")
+        return text[2][stop.start() :]
+
+    def _render(
+        self, messages: Sequence[Message], tools: Sequence[Tool] | None, *, header: bool = True
+    ) -> str:
+        return self._template.render(
+            *self._family.template_input(messages, tools), header=header, **self._variables
+        )
+
+
+def paired(messages: Sequence[Message]) -> list[Message]:
+    """Puts each turn's results in the order of its calls, and numbers the calls.
+
+    Most templates pair the two by position alone. Those that print an id want nine letters or digits, and a
+    random one would keep attempts from sharing a prefix.
+    """
+    ordered: list[Message] = []
+    numbers = count()
+    waiting: list[tuple[str, str]] = []  # the given id and the new id of each call that has no result yet
+    results: list[Message] = []
+    for index, message in enumerate([*messages, _QUESTION]):
+        if message.role == "tool":
+            pair = next((pair for pair in waiting if message.tool_call_id in (pair[0], None)), None)
+            if pair is None:
+                raise RenderError(
+                    f"messages[{index}] is a tool result, but answers no call of the turn before it."
+                )
+            waiting.remove(pair)
+            results.append(replace(message, tool_call_id=pair[1]))
+            continue
+        if waiting:
+            raise RenderError(
+                f"The tool call {waiting[0][0]!r} has no result. Follow it with a tool message."
+            )
+        calls = tuple(replace(call, id=_call_id(next(numbers))) for call in message.tool_calls)
+        waiting = [(given.id, call.id) for given, call in zip(message.tool_calls, calls, strict=True)]
+        ordered += [
+            *sorted(results, key=lambda result: result.tool_call_id or ""),
+            replace(message, tool_calls=calls),
+        ]
+        results = []
+    return ordered[:-1]
+
+
+def _call_id(number: int) -> str:
+    return f"call{number:05}"
+
+
+def _is_more_than_text(turn: Message, index: int) -> bool:
+    return index > 0 and bool(turn.reasoning or turn.tool_calls)

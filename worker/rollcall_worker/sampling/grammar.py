@@ -1,0 +1,55 @@
+"""Token masks for a grammar, from llguidance."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+from llguidance import LLMatcher, LLParserLimits, LLTokenizer
+from llguidance.hf import from_tokenizer
+
+from rollcall_worker.sampling.protocol import Constraint
+
+_LIMITS = LLParserLimits(verbose_errors=False)
+
+
+class GrammarError(ValueError):
+    """A grammar, or a JSON schema in it, cannot be enforced. The message is written for the user."""
+
+
+class Grammars:
+    """For one model. Its stop ids are what a complete grammar allows."""
+
+    def __init__(self, tokenizer: Any, stop_ids: Collection[int]) -> None:
+        self._tokenizer = tokenizer
+        self._stop_ids = sorted(stop_ids)
+
+    @cached_property
+    def _index(self) -> LLTokenizer:  # takes a second or so, and most jobs never need it
+        return from_tokenizer(self._tokenizer, eos_token=self._stop_ids)
+
+    def check(self, grammar: str) -> None:
+        self.constraint(grammar).mask()
+
+    def constraint(self, grammar: str) -> Constraint:
+        return _Matcher(LLMatcher(self._index, grammar, log_level=0, limits=_LIMITS))
+
+
+class _Matcher:
+    def __init__(self, matcher: LLMatcher) -> None:
+        self._matcher = matcher
+        self._raise_if_failed()
+
+    def mask(self) -> bytes:
+        mask = self._matcher.compute_bitmask()
+        self._raise_if_failed()
+        return mask
+
+    def advance(self, token_id: int) -> None:
+        self._matcher.consume_token(token_id)
+        self._raise_if_failed()
+
+    def _raise_if_failed(self) -> None:
+        # A failed matcher allows only the stop ids, which would pass for a finished answer.
+        if self._matcher.is_error():
+            reason = self._matcher.get_error().splitlines()[0]
+            raise GrammarError(f"The JSON schema cannot be enforced: {reason}")
