@@ -1,0 +1,168 @@
+"""The one HTTP client for URLs that users give: it connects only to addresses that it has checked."""
+
+import asyncio
+import socket
+import zlib
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import aclosing, suppress
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+
+import httpx
+from pydantic import SecretStr
+
+from rollcall.calls import MAX_BODY_BYTES, CallError, HttpReply, PermanentError, excerpt, redact
+from rollcall_server.settings import Settings
+
+Address = IPv4Address | IPv6Address
+Resolver = Callable[[str], Awaitable[list[str]]]
+
+_MAX_CONNECTIONS = 512  # half of the usual limit on open files; further calls wait for their turn
+_CONNECT_SECONDS = 30  # for each address, so that a dead one leaves time for the next
+
+_PRIVATE = [
+    ip_network(cidr)
+    for cidr in (
+        "127.0.0.0/8",
+        "10.0.0.0/8",
+        "172.16.0.0/12",
+        "192.168.0.0/16",
+        "100.64.0.0/10",
+        "198.18.0.0/15",
+        "::1/128",
+        "fc00::/7",
+    )
+]
+# What passes for private or global, and is neither: clouds' metadata services, and IPv6 relics and tunnels.
+_FORBIDDEN = [
+    ip_network(cidr)
+    for cidr in (
+        "100.100.100.200/32",
+        "168.63.129.16/32",
+        "192.0.0.0/24",
+        "fd00:ec2::254/128",
+        "fd20:ce::254/128",
+        "fec0::/10",
+        "2002::/16",
+    )
+]
+
+
+async def _resolve(host: str) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return [str(address[0]) for *_, address in found]
+
+
+class Outbound:
+    """Holds no connection between calls, so it needs no closing."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        resolve: Resolver = _resolve,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        self._guard = _Guard(settings)
+        self._timeout_seconds = settings.call_timeout_seconds
+        self._resolve = resolve
+        self._slots = asyncio.Semaphore(_MAX_CONNECTIONS)
+        # A bare transport has no redirects, cookies or proxies. It must keep no connection either: its pool
+        # goes by address, and would reuse for one name a connection that TLS verified for another.
+        self._transport = transport or httpx.AsyncHTTPTransport(
+            verify=httpx.create_ssl_context(),  # honours SSL_CERT_FILE
+            trust_env=False,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        )
+
+    async def post(self, url: str, headers: Mapping[str, SecretStr], body: bytes) -> HttpReply:
+        """Posts JSON once. Raises PermanentError for a refused address, and CallError if no reply came."""
+        try:
+            async with self._slots, asyncio.timeout(self._timeout_seconds):
+                response = await self._send(httpx.URL(url), headers, body)
+                async with aclosing(response):
+                    return HttpReply(response.status_code, await _read(response))
+        except TimeoutError:
+            raise CallError(f"no complete reply within {self._timeout_seconds:g} seconds") from None
+        except (httpx.TransportError, OSError, zlib.error) as error:
+            # The text of a protocol error quotes what the server sent.
+            cause = excerpt(redact(str(error), headers)) or type(error).__name__
+            raise CallError(f"the connection failed: {cause}") from None
+
+    async def _send(self, url: httpx.URL, headers: Mapping[str, SecretStr], body: bytes) -> httpx.Response:
+        host = url.raw_host.decode()
+        sent = httpx.Headers({"Content-Type": "application/json", "User-Agent": "rollcall"})
+        sent.update({name: value.get_secret_value() for name, value in headers.items()})
+        sent.update({"Host": url.netloc.decode(), "Accept-Encoding": "identity", "Connection": "close"})
+        extensions = {"sni_hostname": host, "timeout": {"connect": _CONNECT_SECONDS}}
+
+        async def send_to(address: Address) -> httpx.Response:
+            pinned = url.copy_with(host=str(address))
+            request = httpx.Request("POST", pinned, headers=sent, content=body, extensions=extensions)
+            return await self._transport.handle_async_request(request)
+
+        *others, last = await self._checked_addresses(host)
+        for address in others:
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                return await send_to(address)
+        return await send_to(last)
+
+    async def _checked_addresses(self, host: str) -> list[Address]:
+        try:
+            found = await self._resolve(host)
+        except (OSError, UnicodeError) as error:
+            raise CallError(f"the name {host} was not found: {error}") from None
+        addresses = list(dict.fromkeys(map(_address, found)))
+        for address in addresses:
+            self._guard.check(host, address)
+        return addresses
+
+
+class _Guard:
+    def __init__(self, settings: Settings) -> None:
+        self._local_only = _is_loopback(settings.host)
+        self._hosts: set[str] = set()
+        self._networks: list[IPv4Network | IPv6Network] = []
+        for entry in settings.outbound_allow:
+            try:
+                self._networks.append(ip_network(entry, strict=False))
+            except ValueError:
+                self._hosts.add(entry.lower().rstrip("."))
+
+    def check(self, host: str, address: Address) -> None:
+        private = any(address in network for network in _PRIVATE)
+        public = address.is_global and not (address.is_multicast or address.is_reserved)
+        if not (private or public) or any(address in network for network in _FORBIDDEN):
+            raise PermanentError(
+                f"refused, because {address} is a link-local, multicast or reserved address. "
+                "Use a public or private address, or 127.0.0.1 for the machine that runs Rollcall"
+            )
+        allowed = host.rstrip(".") in self._hosts or any(address in network for network in self._networks)
+        if private and not (self._local_only or allowed):
+            raise PermanentError(
+                f"refused, because {address} is a loopback or private address and Rollcall listens on the "
+                f"network. To allow it, add {host} to ROLLCALL_OUTBOUND_ALLOW"
+            )
+
+
+def _address(text: str) -> Address:
+    address = ip_address(text)
+    return (isinstance(address, IPv6Address) and address.ipv4_mapped) or address
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return _address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+async def _read(response: httpx.Response) -> bytes:
+    """Stops one byte past the limit. httpx's own decoders would expand a compressed reply without one."""
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            return bytes(body)
+    if response.headers.get("Content-Encoding", "").lower() in ("gzip", "deflate"):
+        return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_BODY_BYTES + 1)
+    return bytes(body)
