@@ -52,12 +52,13 @@ class Variable:
     def look_up(self, namespaces: Mapping[str, Any]) -> Any:
         value = namespaces[self.namespace]
         for step in self.steps:
-            if not isinstance(value, list if isinstance(step, int) else dict):
-                raise MissingVariableError(self)
-            try:
-                value = value[step]
-            except LookupError:
-                raise MissingVariableError(self) from None
+            match value, step:
+                case list(), int(index) if -len(value) <= index < len(value):
+                    value = value[index]
+                case dict(), str(key) if key in value:
+                    value = value[key]
+                case _:
+                    raise MissingVariableError(self)
         return value
 
     def __str__(self) -> str:

@@ -27,7 +27,7 @@ _HEADERS_SET_BY_ROLLCALL = {"accept-encoding", "connection", "content-length", "
 def _check_url(text: str) -> str:
     try:
         url = httpx.URL(text)
-        valid = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 65536
+        valid = url.scheme in ("http", "https") and url.host and (url.port is None or 0 < url.port < 65536)
     except (httpx.InvalidURL, UnicodeError):
         valid = False
     if not valid or re.search(r"\s", text):

@@ -1,0 +1,62 @@
+"""Asks the user's own server for the score."""
+
+import asyncio
+import math
+import time
+
+from rollcall import jsontext
+from rollcall.calls import MAX_BODY_BYTES, CallError, Http, PermanentError, display_url, with_retries
+from rollcall.graders.grade import Grade
+from rollcall.graders.sample import Sample
+from rollcall.types.base import JsonObject
+from rollcall.types.graders import EndpointGrader, GraderErrors
+
+
+class Endpoint:
+    def __init__(self, grader: EndpointGrader, http: Http, backoff_seconds: float) -> None:
+        self._grader = grader
+        self._http = http
+        self._backoff_seconds = backoff_seconds
+        self._turn = asyncio.Lock()
+        self._last_request = -math.inf
+
+    async def score(self, sample: Sample, item: JsonObject) -> Grade:
+        body = jsontext.encode({"sample": sample.to_json(), "item": item, "trace_id": sample.trace_id})
+        url = display_url(self._grader.url)
+        if len(body) > MAX_BODY_BYTES:
+            failure = f"{url}: the sample and its row take {len(body):,} bytes, and the limit is 1 MB"
+            errors = GraderErrors(
+                endpoint_grader_internal_error=True, endpoint_grader_internal_error_details=failure
+            )
+            return Grade(None, errors=errors, failure=failure)
+        try:
+            return Grade(await with_retries(lambda: self._ask(body), self._backoff_seconds))
+        except CallError as error:
+            failure, refused = f"{url}: {error}", isinstance(error, PermanentError)
+            errors = GraderErrors(
+                endpoint_grader_server_error=True,
+                endpoint_grader_server_error_details=failure,
+                endpoint_grader_safety_check_error=refused,
+            )
+            return Grade(None, errors=errors, failure=failure, permanent=refused)
+
+    async def _ask(self, body: bytes) -> float:
+        await self._hold_rate_limit()
+        reply = await self._http.post(self._grader.url, self._grader.headers, body)
+        if not reply.ok:
+            raise CallError(reply.describe(self._grader.headers))
+        if reply.too_large:
+            raise CallError("the reply is larger than 1 MB")
+        score = jsontext.number_at(reply.text, "score")
+        if score is None:
+            raise CallError(f'expected {{"score": <number>}}, got {reply.describe(self._grader.headers)}')
+        return score
+
+    async def _hold_rate_limit(self) -> None:
+        # Spaced from the last real request, not on a timetable, so that a stall is not followed by a burst.
+        if self._grader.rate_limit is not None:
+            async with self._turn:
+                await asyncio.sleep(
+                    max(0, self._last_request + 1 / self._grader.rate_limit - time.monotonic())
+                )
+                self._last_request = time.monotonic()
