@@ -1,6 +1,6 @@
 """Errors, pages and other shapes that all resources share."""
 
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Generic, Literal, Self, TypeVar
 
 from pydantic import Field
 
@@ -43,6 +43,11 @@ class Page(Reply, Generic[ResourceT]):
     first_id: str | None
     last_id: str | None
     has_more: bool
+
+    @classmethod
+    def of(cls, data: list[ResourceT], *, has_more: bool) -> Self:
+        first_id, last_id = (data[0].id, data[-1].id) if data else (None, None)
+        return cls(data=data, first_id=first_id, last_id=last_id, has_more=has_more)
 
 
 class Deleted(Resource):

@@ -63,7 +63,7 @@ class ToolEndpoint(Request):
 
 class Reinforcement(Request):
     grader: Grader
-    tools: list[ToolEndpoint] = []
+    tools: list[ToolEndpoint] = Field([])
     max_episode_steps: int = Field(10, strict=True, ge=1, le=1000, description="Assistant turns at most.")
     response_format: ResponseFormat | None = None
     hyperparameters: Hyperparameters = Hyperparameters()
@@ -173,7 +173,7 @@ class Job(Resource):
     seed: int
     user_provided_suffix: str | None
     metadata: dict[str, str] | None
-    integrations: list[JsonObject] = []
+    integrations: list[JsonObject] = Field([])
     eval_id: str | None = None
     trained_tokens: int | None
     estimated_finish: int | None

@@ -1,0 +1,105 @@
+"""Checkpoints, their retention, and the files of a job's steps.
+
+Each committed step is one blob folder: `adapter/` and the trainer's state. A checkpoint only names that
+adapter, so making one copies nothing and can be part of any transaction. `sweep` deletes what has no name.
+"""
+
+import math
+import re
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rollcall.types.jobs import CheckpointMetrics
+from rollcall_server.store.database import Store
+from rollcall_server.store.leases import Lease
+from rollcall_server.store.tables import (
+    UNFINISHED,
+    WORKING,
+    EventRow,
+    JobRow,
+    LeaseRow,
+    ModelRow,
+    new_id,
+    now,
+)
+
+ORGANIZATION = "rollcall"
+BEST_KEPT = 3
+
+
+def step_folder(lease: Lease, step: int) -> str:
+    return f"jobs/{lease.work_id}/step-{step}-attempt-{lease.attempt}"
+
+
+def add(session: Session, job: JobRow, *, pinned: bool) -> str:
+    """Makes the last committed step a checkpoint, if it is not one yet, and returns its name."""
+    name = f"{_model_name(job)}:ckpt-step-{job.step}"
+    row = session.scalar(select(ModelRow).filter_by(project_id=job.project_id, name=name, deleted_at=None))
+    if row is None:
+        row = _name_last_step(session, job, name, is_checkpoint=True)
+    row.is_pinned |= pinned
+    _prune(session, job)
+    return name
+
+
+def add_tuned_model(session: Session, job: JobRow) -> str:
+    return _name_last_step(session, job, _model_name(job), is_checkpoint=False).name
+
+
+def sweep(store: Store, job_id: str) -> None:
+    """Deletes what nothing needs: old state, pruned adapters, and what a crash left behind."""
+    # Listed before the rows are read. A folder that is unneeded by then can never become needed again.
+    folders = store.blobs.children(f"jobs/{job_id}")
+    with store.read() as session:
+        job = session.scalars(select(JobRow).filter_by(id=job_id)).one()
+        attempt = session.get_one(LeaseRow, job_id).attempt
+        named = select(ModelRow.adapter).filter_by(job_id=job_id, deleted_at=None)
+        continued = (
+            select(JobRow.parent_adapter).filter_by(parent_job_id=job_id).where(JobRow.status.in_(UNFINISHED))
+        )
+        adapters = {*session.scalars(named), *session.scalars(continued)}
+    for folder in folders:
+        if folder == job.resume_blob or _awaits_commit(folder, job, attempt):
+            continue
+        adapter = f"{folder}/adapter"
+        for blob in store.blobs.children(folder) if adapter in adapters else [folder]:
+            if blob != adapter:
+                store.blobs.delete(blob)
+
+
+def _awaits_commit(folder: str, job: JobRow, attempt: int) -> bool:
+    match = re.search(rf"/step-(\d+)-attempt-{attempt}\b", folder)
+    return job.status in WORKING and match is not None and (job.step is None or int(match[1]) > job.step)
+
+
+def _model_name(job: JobRow) -> str:
+    return f"ft:{job.base_model}:{ORGANIZATION}:{job.suffix or ''}:{job.id.removeprefix('ftjob-')}"
+
+
+def _name_last_step(session: Session, job: JobRow, name: str, *, is_checkpoint: bool) -> ModelRow:
+    data = session.scalars(select(EventRow.data).filter_by(job_id=job.id, step=job.step)).one() or {}
+    row = ModelRow(
+        id=new_id("ftckpt_"),
+        project_id=job.project_id,
+        job_id=job.id,
+        name=name,
+        is_checkpoint=is_checkpoint,
+        is_pinned=not is_checkpoint,
+        step=job.step,
+        metrics={key: data.get(key) for key in CheckpointMetrics.model_fields},
+        adapter=f"{job.resume_blob}/adapter",
+    )
+    session.add(row)
+    return row
+
+
+def _prune(session: Session, job: JobRow) -> None:
+    def rank(row: ModelRow) -> tuple[float, int]:
+        reward = row.metrics["full_valid_mean_reward"]
+        return (-math.inf if reward is None else reward, row.step)
+
+    kept = session.scalars(select(ModelRow).filter_by(job_id=job.id, is_checkpoint=True, deleted_at=None))
+    for row in sorted(kept, key=rank, reverse=True)[BEST_KEPT:]:
+        if not row.is_pinned:
+            row.deleted_at = now()

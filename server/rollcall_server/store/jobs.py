@@ -1,0 +1,199 @@
+"""Jobs as their owner sees and steers them. The worker's side is in `queue` and `attempts`."""
+
+import secrets
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rollcall.types.base import JsonObject
+from rollcall.types.common import Page
+from rollcall.types.graders import REVEAL_SECRETS, ScoreModelGrader
+from rollcall.types.jobs import EventLevel, Job, JobError, JobHyperparameters, JobRequest, JobStatus, Method
+from rollcall_server.store import checkpoints, files, models
+from rollcall_server.store.database import Store, valid_text
+from rollcall_server.store.errors import NotFoundError, RequestError
+from rollcall_server.store.paging import Cursor, read_page
+from rollcall_server.store.tables import UNFINISHED, EventRow, JobRow, LeaseRow, new_id, now
+
+
+def create(store: Store, project_id: str, request: JobRequest) -> Job:
+    with store.write() as session:
+        try:
+            model = _check_references(session, store, project_id, request)
+        except NotFoundError as error:  # the route exists; it is the request that is wrong
+            raise RequestError(error.message, param=error.param, code=error.code) from None
+        job = JobRow(
+            id=new_id("ftjob-"),
+            project_id=project_id,
+            model=request.model,
+            training_file=request.training_file,
+            validation_file=request.validation_file,
+            method=request.method.model_dump(mode="json", context=REVEAL_SECRETS),
+            seed=secrets.randbelow(2**31) if request.seed is None else request.seed,
+            suffix=request.suffix,
+            user_metadata=request.metadata or None,
+            base_model=model.base,
+            base_revision=model.revision,
+            parent_job_id=model.job_id,
+            parent_adapter=model.adapter,
+            status="validating_files",
+        )
+        session.add_all([job, LeaseRow(work_id=job.id, project_id=project_id)])
+        session.flush()
+        add_event(session, job, f"Created the job {job.id}.")
+        return _to_wire(job)
+
+
+def get(store: Store, project_id: str, job_id: str) -> Job:
+    with store.read() as session:
+        return _to_wire(require(session, project_id, job_id))
+
+
+def page(store: Store, project_id: str, cursor: Cursor, metadata: dict[str, str] | None) -> Page[Job]:
+    """Jobs that have all the given `metadata` pairs. None selects those that have no metadata."""
+    if metadata is None:
+        filters = [JobRow.user_metadata.is_(None)]
+    else:
+        filters = [JobRow.user_metadata[key].as_string() == value for key, value in metadata.items()]
+    with store.read() as session:
+        owner = JobRow.project_id == project_id
+        return read_page(session, JobRow, cursor, _to_wire, owner=owner, filters=[*filters])
+
+
+def pause(store: Store, project_id: str, job_id: str) -> Job:
+    """From here on the job's process can commit nothing, so the last committed step is the checkpoint."""
+    with store.write() as session:
+        job = _require_status(session, project_id, job_id, "paused", ("queued", "running"))
+        saved = f" Step {job.step} is {checkpoints.add(session, job, pinned=True)}" if job.step else ""
+        set_status(session, job, "paused", f"Paused the job.{saved}")
+    return _to_wire(job)
+
+
+def resume(store: Store, project_id: str, job_id: str) -> Job:
+    with store.write() as session:
+        job = _require_status(session, project_id, job_id, "resumed", ("paused",))
+        set_status(session, job, "queued", "Resumed the job. It waits for a worker.")
+    return _to_wire(job)
+
+
+def cancel(store: Store, project_id: str, job_id: str) -> Job:
+    with store.write() as session:
+        job = _require_status(session, project_id, job_id, "cancelled", UNFINISHED)
+        set_status(session, job, "cancelled", "Cancelled the job.")
+    sweep(store, job)
+    return _to_wire(job)
+
+
+def require(session: Session, project_id: str, job_id: str, *, lock: bool = False) -> JobRow:
+    query = select(JobRow).filter_by(project_id=project_id, id=job_id)
+    job = session.scalar(query.with_for_update() if lock else query)
+    if job is None:
+        raise NotFoundError(f"There is no fine-tuning job '{job_id}'.", param="job_id", code="job_not_found")
+    return job
+
+
+def set_status(
+    session: Session, job: JobRow, status: JobStatus, message: str, level: EventLevel = "info"
+) -> None:
+    """Every change of status goes through here, and is written together with its event."""
+    job.status = status
+    job.estimated_finish = None
+    if status not in UNFINISHED:
+        job.finished_at = now()
+        job.resume_blob = None
+    add_event(session, job, message, level)
+
+
+def set_failed(session: Session, job: JobRow, error: JobError) -> None:
+    job.error = error.model_dump()
+    set_status(session, job, "failed", error.message, "error")
+
+
+def add_event(
+    session: Session,
+    job: JobRow,
+    message: str,
+    level: EventLevel = "info",
+    data: JsonObject | None = None,
+    step: int | None = None,
+) -> None:
+    session.add(
+        EventRow(
+            id=new_id("ftevent-"),
+            project_id=job.project_id,
+            job_id=job.id,
+            level=level,
+            message=valid_text(message),
+            data=data,
+            step=step,
+        )
+    )
+
+
+def sweep(store: Store, job: JobRow) -> None:
+    """Frees what the job no longer needs: its own old files, and inputs that were kept only for it."""
+    checkpoints.sweep(store, job.id)
+    if job.status not in UNFINISHED:
+        files.sweep(store)
+        if job.parent_job_id:
+            checkpoints.sweep(store, job.parent_job_id)
+
+
+def _check_references(
+    session: Session, store: Store, project_id: str, request: JobRequest
+) -> models.ResolvedModel:
+    for param, file_id in (
+        ("training_file", request.training_file),
+        ("validation_file", request.validation_file),
+    ):
+        if file_id and (purpose := files.require(session, project_id, file_id, param).purpose) != "fine-tune":
+            raise RequestError(
+                f"The file '{file_id}' has the purpose '{purpose}'. Upload it with the purpose 'fine-tune'.",
+                param=param,
+                code="invalid_file_purpose",
+            )
+    model_dirs = store.settings.model_dirs
+    grader = request.method.reinforcement.grader
+    if isinstance(grader, ScoreModelGrader):
+        models.resolve_in(session, model_dirs, project_id, grader.model, "method.reinforcement.grader.model")
+    return models.resolve_in(session, model_dirs, project_id, request.model, "model")
+
+
+def _require_status(
+    session: Session, project_id: str, job_id: str, action: str, allowed: tuple[str, ...]
+) -> JobRow:
+    job = require(session, project_id, job_id, lock=True)
+    if job.status not in allowed:
+        raise RequestError(
+            f"The job's status is {job.status}. It can be {action} only from: {', '.join(allowed)}.",
+            code="invalid_job_state",
+        )
+    return job
+
+
+def _to_wire(job: JobRow) -> Job:
+    reinforcement = job.method["reinforcement"]
+    hyperparameters = job.resolved_hyperparameters or reinforcement["hyperparameters"]
+    method = {**job.method, "reinforcement": {**reinforcement, "hyperparameters": hyperparameters}}
+    return Job(
+        id=job.id,
+        created_at=job.created_at,
+        organization_id=checkpoints.ORGANIZATION,
+        model=job.model,
+        status=job.status,
+        training_file=job.training_file,
+        validation_file=job.validation_file,
+        method=Method.model_validate(method),
+        hyperparameters=JobHyperparameters(
+            **{key: hyperparameters[key] for key in JobHyperparameters.model_fields}
+        ),
+        seed=job.seed,
+        user_provided_suffix=job.suffix,
+        metadata=job.user_metadata,
+        trained_tokens=job.trained_tokens,
+        estimated_finish=job.estimated_finish,
+        finished_at=job.finished_at,
+        fine_tuned_model=job.fine_tuned_model,
+        result_files=[job.result_file] if job.result_file else [],
+        error=JobError(**job.error) if job.error else None,
+    )

@@ -1,0 +1,54 @@
+"""The right to do a piece of work of any kind. A claim raises the attempt number, which fences writes."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, select, update
+from sqlalchemy.orm import Session
+
+from rollcall_server.store.database import DatabaseTime
+from rollcall_server.store.errors import LeaseLostError
+from rollcall_server.store.tables import LeaseRow
+
+
+@dataclass(frozen=True)
+class Lease:
+    work_id: str
+    attempt: int
+
+
+def is_free() -> ColumnElement[bool]:
+    return LeaseRow.expires_at.is_(None) | (LeaseRow.expires_at < DatabaseTime())
+
+
+def claim(session: Session, work_id: str, seconds: float) -> Lease | None:
+    attempt = session.scalar(
+        update(LeaseRow)
+        .where(LeaseRow.work_id == work_id, is_free())
+        .values(attempt=LeaseRow.attempt + 1, expires_at=DatabaseTime() + seconds)
+        .returning(LeaseRow.attempt)
+    )
+    return None if attempt is None else Lease(work_id, attempt)
+
+
+def hold(session: Session, lease: Lease) -> LeaseRow:
+    """The fence: nobody can claim the work until this transaction ends.
+
+    A lease that has run out still holds until somebody else claims it.
+    """
+    row = session.scalar(
+        select(LeaseRow)
+        .filter_by(work_id=lease.work_id, attempt=lease.attempt)
+        .where(LeaseRow.expires_at.is_not(None))
+        .with_for_update()
+    )
+    if row is None:
+        raise LeaseLostError(f"Attempt {lease.attempt} no longer holds {lease.work_id}.")
+    return row
+
+
+def renew(session: Session, lease: Lease, seconds: float) -> None:
+    hold(session, lease).expires_at = DatabaseTime() + seconds
+
+
+def release(session: Session, lease: Lease) -> None:
+    hold(session, lease).expires_at = None

@@ -1,0 +1,45 @@
+"""Lists, a page at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from rollcall.types.common import Page, ResourceT
+from rollcall_server.store.errors import RequestError
+from rollcall_server.store.tables import OwnedRow
+
+RowT = TypeVar("RowT", bound=OwnedRow)
+
+
+@dataclass(frozen=True)
+class Cursor:
+    limit: int = 20
+    after: str | None = None
+
+
+def read_page(
+    session: Session,
+    table: type[RowT],
+    cursor: Cursor,
+    to_wire: Callable[[RowT], ResourceT],
+    *,
+    owner: ColumnElement[bool],
+    filters: list[ColumnElement[bool]],
+    oldest_first: bool = False,
+) -> Page[ResourceT]:
+    """`cursor.after` may be any row of the `owner`, even one that the `filters` no longer let through."""
+    query = select(table).where(owner, *filters).order_by(table.seq if oldest_first else table.seq.desc())
+    if cursor.after is not None:
+        seq = session.scalar(select(table.seq).where(owner, table.id == cursor.after))
+        if seq is None:
+            raise RequestError(
+                f"'{cursor.after}' is not in this list. Set 'after' to the last id of the previous page.",
+                param="after",
+                code="invalid_value",
+            )
+        query = query.where(table.seq > seq if oldest_first else table.seq < seq)
+    rows = session.scalars(query.limit(cursor.limit + 1)).all()
+    return Page.of([to_wire(row) for row in rows[: cursor.limit]], has_more=len(rows) > cursor.limit)

@@ -1,0 +1,33 @@
+"""Projects, and the API keys that open them."""
+
+import hashlib
+
+from sqlalchemy import select
+
+from rollcall_server.store.database import Store
+from rollcall_server.store.tables import ApiKeyRow, ProjectRow, new_id
+
+
+def set_first_key(store: Store, key: str, project: str = "default") -> str:
+    """Makes the project if it is new, and returns its id. The key replaces its earlier first key."""
+    with store.write() as session:
+        row = session.scalar(select(ProjectRow).filter_by(name=project))
+        if row is None:
+            row = ProjectRow(id=new_id("proj_"), name=project)
+            session.add(row)
+        first = session.scalar(select(ApiKeyRow).filter_by(project_id=row.id).order_by(ApiKeyRow.seq))
+        if first is None:
+            session.add(ApiKeyRow(id=new_id("key_"), project_id=row.id, sha256=_sha256(key)))
+        else:
+            first.sha256 = _sha256(key)
+        return row.id
+
+
+def authenticate(store: Store, key: str) -> str | None:
+    """The id of the project that the key opens."""
+    with store.read() as session:
+        return session.scalar(select(ApiKeyRow.project_id).filter_by(sha256=_sha256(key)))
+
+
+def _sha256(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()

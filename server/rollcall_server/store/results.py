@@ -1,0 +1,47 @@
+"""A job's result file: its metrics as CSV, a row for each step and a column for each number."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rollcall.types.base import JsonObject
+
+_DURATIONS = {
+    "timing/step/sampling": "sampling_duration",
+    "timing/step/training": "training_duration",
+    "timing/step/eval": "eval_duration",
+    "timing/step/full_iteration": "total_duration",
+}
+_FIRST_COLUMNS = [
+    "step",
+    "train_mean_reward",
+    "full_valid_mean_reward",
+    "completion_tokens_mean",
+    "reasoning_tokens_mean",
+    "mean_unresponsive_rewards",
+    *_DURATIONS.values(),
+]
+
+
+def to_csv(steps: Iterable[JsonObject]) -> bytes:
+    rows = [{_DURATIONS.get(path, path): number for path, number in _numbers(data, ())} for data in steps]
+    others = {column for row in rows for column in row}.difference(_FIRST_COLUMNS)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _FIRST_COLUMNS + sorted(others), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def _numbers(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, float]]:
+    """Each number under its path. An element of a list goes by its type and name, as graders and tools do."""
+    if isinstance(value, int | float):
+        yield "/".join(path), value
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            yield from _numbers(member, (*path, key))
+    elif isinstance(value, list):
+        for index, member in enumerate(value):
+            names = [member[key] for key in ("type", "name") if isinstance(member, dict) and key in member]
+            yield from _numbers(member, (*path, *(names or [str(index)])))

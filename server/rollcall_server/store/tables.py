@@ -1,0 +1,185 @@
+"""The tables. Any change here needs a migration under `migrations/versions/`."""
+
+import secrets
+import time
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text, text
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from rollcall.types.base import JsonObject
+from rollcall.types.jobs import EventLevel, JobStatus
+
+UNFINISHED = ("validating_files", "queued", "running", "paused")
+# While a job has one of these statuses, the holder of its lease may write.
+WORKING = ("validating_files", "running")
+
+
+def new_id(prefix: str) -> str:
+    return prefix + secrets.token_hex(12)
+
+
+def now() -> int:
+    return int(time.time())
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text,
+        int: BigInteger().with_variant(Integer, "sqlite"),  # SQLite counts up only a plain INTEGER key
+        float: Double,
+        JsonObject: JSON(none_as_null=True),
+        JobStatus: Text,
+        EventLevel: Text,
+    }
+
+
+class ProjectRow(Base):
+    __tablename__ = "projects"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[int] = mapped_column(default=now)
+
+
+class OwnedRow(Base):
+    """A project's resource. Lists are ordered by `seq`, because times tie."""
+
+    __abstract__ = True
+
+    seq: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    id: Mapped[str] = mapped_column(unique=True, sort_order=-1)
+    project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"), sort_order=-1)
+    created_at: Mapped[int] = mapped_column(default=now, sort_order=-1)
+
+
+class ApiKeyRow(OwnedRow):
+    __tablename__ = "api_keys"
+
+    sha256: Mapped[str] = mapped_column(unique=True)
+
+
+class FileRow(OwnedRow):
+    """The row outlives a deletion, so that it still works as a cursor. `blob` is null once freed."""
+
+    __tablename__ = "files"
+    __table_args__ = (Index(None, "project_id", "seq"),)
+
+    filename: Mapped[str]
+    purpose: Mapped[str]
+    bytes: Mapped[int]
+    blob: Mapped[str | None]
+    expires_at: Mapped[int | None]
+    deleted_at: Mapped[int | None]
+
+
+class JobRow(OwnedRow):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "project_id", "seq"), Index(None, "status"))
+
+    model: Mapped[str]
+    training_file: Mapped[str] = mapped_column(ForeignKey("files.id"))
+    validation_file: Mapped[str | None] = mapped_column(ForeignKey("files.id"))
+    method: Mapped[JsonObject]  # as requested, with the real header values
+    seed: Mapped[int]
+    suffix: Mapped[str | None]
+    user_metadata: Mapped[JsonObject | None] = mapped_column("metadata")
+
+    base_model: Mapped[str]
+    base_revision: Mapped[str | None]
+    parent_job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id"))
+    parent_adapter: Mapped[str | None]
+
+    status: Mapped[JobStatus]
+    resolved_hyperparameters: Mapped[JsonObject | None]
+    total_steps: Mapped[int | None]
+    step: Mapped[int | None]  # the last one committed
+    resume_blob: Mapped[str | None]
+    trained_tokens: Mapped[int | None]
+    estimated_finish: Mapped[int | None]
+
+    finished_at: Mapped[int | None]
+    fine_tuned_model: Mapped[str | None]
+    result_file: Mapped[str | None] = mapped_column(ForeignKey("files.id"))
+    error: Mapped[JsonObject | None]
+
+
+class EventRow(OwnedRow):
+    """A message, or with a `step` that step's metrics. A step is reported once."""
+
+    __tablename__ = "events"
+    __table_args__ = (Index(None, "job_id", "seq"), Index(None, "job_id", "step", unique=True))
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"))
+    level: Mapped[EventLevel]
+    message: Mapped[str]
+    step: Mapped[int | None]
+    data: Mapped[JsonObject | None]
+
+
+class RolloutRow(OwnedRow):
+    __tablename__ = "rollouts"
+    __table_args__ = (Index(None, "job_id", "seq"), Index(None, "job_id", "step", "seq"))
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"))
+    step: Mapped[int]
+    split: Mapped[str]
+    record: Mapped[JsonObject]
+
+
+class ModelRow(OwnedRow):
+    """A name for an adapter: a checkpoint, or a job's tuned model. It outlives a deletion, like a file."""
+
+    __tablename__ = "models"
+    __table_args__ = (
+        Index(None, "job_id"),
+        Index(
+            None,
+            "project_id",
+            "name",
+            unique=True,
+            sqlite_where=text("deleted_at IS NULL"),
+            postgresql_where=text("deleted_at IS NULL"),
+        ),
+    )
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"))
+    name: Mapped[str]
+    is_checkpoint: Mapped[bool]
+    is_pinned: Mapped[bool]  # never pruned
+    step: Mapped[int]
+    metrics: Mapped[JsonObject]
+    adapter: Mapped[str]
+    deleted_at: Mapped[int | None]
+
+
+class LeaseRow(Base):
+    """Who may work on `work_id`, which is a job or any other kind of work."""
+
+    __tablename__ = "leases"
+
+    work_id: Mapped[str] = mapped_column(primary_key=True)
+    project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"))
+    attempt: Mapped[int] = mapped_column(default=0)
+    expires_at: Mapped[float | None]  # on the database's clock; null while nobody holds the lease
+    crashes: Mapped[int] = mapped_column(default=0)
+
+
+class ServerRow(Base):
+    """An inference process. It serves every project."""
+
+    __tablename__ = "servers"
+
+    url: Mapped[str] = mapped_column(primary_key=True)
+    token: Mapped[str]
+    base_models: Mapped[list[str]] = mapped_column(JSON)
+    created_at: Mapped[int] = mapped_column(default=now)
+    expires_at: Mapped[float]
