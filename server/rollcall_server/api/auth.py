@@ -1,0 +1,38 @@
+"""Bearer keys, and the two things that every route is given: the store and the caller's project."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
+
+from rollcall_server.api.errors import ApiError
+from rollcall_server.store import Store, projects
+
+
+async def authenticate(request: Request) -> None:
+    """The gate calls this, because a dependency would run only after the whole body had been read."""
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not key.strip():
+        message = "Send your API key in the header 'Authorization: Bearer <key>'."
+        raise ApiError(401, message, code="missing_api_key")
+    project_id = await run_in_threadpool(projects.authenticate, await _store(request), key.strip())
+    if project_id is None:
+        message = (
+            "Incorrect API key. Use the server's ROLLCALL_API_KEY, or the file api-key in its data folder."
+        )
+        raise ApiError(401, message, code="invalid_api_key")
+    request.state.project_id = project_id
+
+
+async def _store(request: Request) -> Store:
+    store: Store = request.app.state.store
+    return store
+
+
+async def _project_id(request: Request) -> str:
+    project_id: str = request.state.project_id
+    return project_id
+
+
+AppStore = Annotated[Store, Depends(_store)]
+ProjectId = Annotated[str, Depends(_project_id)]

@@ -1,0 +1,117 @@
+"""Every failure leaves as OpenAI's error body. Bad input is a 400, which clients do not retry."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from rollcall.types.common import ErrorDetail, ErrorReply, FieldError
+from rollcall_server.store.database import valid_text
+from rollcall_server.store.errors import NotFoundError, RequestError
+
+_Fault = Mapping[str, Any]
+
+
+class ApiError(Exception):
+    """Raise it from a route. `retry` tells the `openai` client whether to try again, whatever the status."""
+
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        *,
+        param: str | None = None,
+        code: str | None = None,
+        retry: bool | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry = retry
+        self.detail = ErrorDetail(
+            message=valid_text(message),
+            type="server_error" if status >= 500 else "invalid_request_error",
+            param=param and valid_text(param),
+            code=code,
+        )
+
+    def response(self) -> JSONResponse:
+        headers = {} if self.retry is None else {"x-should-retry": str(self.retry).lower()}
+        return JSONResponse(ErrorReply(error=self.detail).model_dump(), self.status, headers)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(ApiError)
+    async def from_route(_: Request, error: ApiError) -> JSONResponse:
+        return error.response()
+
+    @app.exception_handler(RequestError)
+    async def from_store(_: Request, error: RequestError) -> JSONResponse:
+        status = 404 if isinstance(error, NotFoundError) else 400
+        return ApiError(status, error.message, param=error.param, code=error.code).response()
+
+    @app.exception_handler(RequestValidationError)
+    async def from_validation(_: Request, error: RequestValidationError) -> JSONResponse:
+        return _explain(error.errors(), error.body).response()
+
+    @app.exception_handler(HTTPException)
+    async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code in (404, 405):
+            message = f"There is no route {request.method} {request.url.path}. /openapi.json lists them all."
+            response = ApiError(error.status_code, message, code="unknown_url").response()
+        else:
+            response = ApiError(error.status_code, error.detail).response()
+        response.headers.update(error.headers or {})
+        return response
+
+
+def _explain(faults: Sequence[_Fault], body: Any) -> ApiError:
+    """Names one field. It never repeats the input, which may hold a secret."""
+    if faults[0]["type"] == "json_invalid":
+        where = f"{faults[0]['ctx']['error']} at character {faults[0]['loc'][-1]}"
+        return ApiError(400, f"The body is not valid JSON: {where}.", code="invalid_json")
+
+    # A union reports once for each member. The member that got furthest is the one that was meant.
+    located = [(_param(fault, body), fault) for fault in faults]
+    first = located[0][0]
+    param = max(
+        (name for name, _ in located if name == first or name.startswith((f"{first}.", f"{first}["))), key=len
+    )
+    faults = [fault for name, fault in located if name == param]
+
+    if not param and not isinstance(body, dict):
+        message = "The body must be a JSON object, sent with the header Content-Type: application/json."
+        return ApiError(400, message, code="invalid_json")
+    if faults[0]["type"] == "missing":
+        return ApiError(
+            400, f"Missing required parameter '{param}'.", param=param, code="missing_required_parameter"
+        )
+    if faults[0]["type"] == "extra_forbidden":
+        message = f"Unknown parameter '{param}'. Check its spelling, or remove it."
+        return ApiError(400, message, param=param, code="unknown_parameter")
+    reason, *others = dict.fromkeys(
+        fault["msg"].removeprefix("Value error, ").rstrip(".") for fault in faults
+    )
+    reason = ", or ".join([reason, *(other.removeprefix("Input should be ") for other in others)])
+    subject = f"'{param}'" if param else "request"
+    return ApiError(400, f"Invalid {subject}: {reason}.", param=param or None, code="invalid_value")
+
+
+def _param(fault: _Fault, body: Any) -> str:
+    """The fault's place as the client wrote it: pydantic's also holds the names of union members."""
+    if isinstance(cause := fault.get("ctx", {}).get("error"), FieldError):
+        return cause.param
+    source, *parts = fault["loc"]
+    if source != "body" or not isinstance(body, dict):
+        return str(parts[0]) if parts else ""
+    param = ""
+    for position, part in enumerate(parts, start=1):
+        if isinstance(body, list) and isinstance(part, int):
+            param, body = f"{param}[{part}]", body[part] if part < len(body) else None
+        elif isinstance(body, dict) and part in body:
+            param, body = f"{param}.{part}", body[part]
+        elif position == 1 or (position == len(parts) and fault["type"] == "missing"):
+            param, body = f"{param}.{part}", None
+    return param.removeprefix(".")

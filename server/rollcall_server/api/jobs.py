@@ -1,0 +1,98 @@
+"""/v1/fine_tuning/jobs"""
+
+import re
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import ConfigDict, Field
+
+from rollcall.types.common import Page
+from rollcall.types.jobs import Checkpoint, Job, JobEvent, JobRequest, StepMetrics
+from rollcall.types.rollouts import Rollout, Split
+from rollcall_server.api.auth import AppStore, ProjectId
+from rollcall_server.api.errors import ApiError
+from rollcall_server.api.paging import PageQuery
+from rollcall_server.store import history, jobs
+
+router = APIRouter(prefix="/fine_tuning/jobs", tags=["Fine-tuning"])
+
+Paging = Annotated[PageQuery, Query()]
+
+
+class JobQuery(PageQuery):
+    model_config = ConfigDict(extra="allow")  # the `metadata[key]` parameters
+
+    metadata: Literal["null"] | None = Field(
+        None,
+        description="`metadata=null` selects jobs without metadata; `metadata[key]=value` those with a pair.",
+    )
+
+    def wanted_metadata(self) -> dict[str, str] | None:
+        pairs = {}
+        for name, value in (self.model_extra or {}).items():
+            key = re.fullmatch(r"metadata\[(.*)\]", name)
+            if key is None or not isinstance(value, str) or self.metadata:
+                message = f"Cannot filter by '{name}'. Use either metadata[key]=value or metadata=null."
+                raise ApiError(400, message, param=name, code="unknown_parameter")
+            pairs[key[1]] = value
+        return None if self.metadata else pairs
+
+
+class RolloutQuery(PageQuery):
+    limit: int = Field(20, ge=1, le=1000)
+    step: int | None = Field(None, ge=0, lt=2**63)
+    split: Split | None = None
+
+
+@router.post("")
+def create_job(store: AppStore, project_id: ProjectId, request: JobRequest) -> Job:
+    return jobs.create(store, project_id, request)
+
+
+@router.get("")
+def list_jobs(store: AppStore, project_id: ProjectId, query: Annotated[JobQuery, Query()]) -> Page[Job]:
+    return jobs.page(store, project_id, query.cursor, query.wanted_metadata())
+
+
+@router.get("/{job_id}")
+def retrieve_job(store: AppStore, project_id: ProjectId, job_id: str) -> Job:
+    return jobs.get(store, project_id, job_id)
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(store: AppStore, project_id: ProjectId, job_id: str) -> Job:
+    return jobs.cancel(store, project_id, job_id)
+
+
+@router.post("/{job_id}/pause")
+def pause_job(store: AppStore, project_id: ProjectId, job_id: str) -> Job:
+    """The last finished step becomes a checkpoint. The step in progress is done again after a resume."""
+    return jobs.pause(store, project_id, job_id)
+
+
+@router.post("/{job_id}/resume")
+def resume_job(store: AppStore, project_id: ProjectId, job_id: str) -> Job:
+    return jobs.resume(store, project_id, job_id)
+
+
+@router.get("/{job_id}/events")
+def list_events(store: AppStore, project_id: ProjectId, job_id: str, query: Paging) -> Page[JobEvent]:
+    return history.events(store, project_id, job_id, query.cursor)
+
+
+@router.get("/{job_id}/checkpoints")
+def list_checkpoints(store: AppStore, project_id: ProjectId, job_id: str, query: Paging) -> Page[Checkpoint]:
+    return history.checkpoints(store, project_id, job_id, query.cursor)
+
+
+@router.get("/{job_id}/metrics")
+def list_metrics(store: AppStore, project_id: ProjectId, job_id: str, query: Paging) -> Page[StepMetrics]:
+    """One object for each step, in ascending order."""
+    return history.metrics(store, project_id, job_id, query.cursor)
+
+
+@router.get("/{job_id}/rollouts")
+def list_rollouts(
+    store: AppStore, project_id: ProjectId, job_id: str, query: Annotated[RolloutQuery, Query()]
+) -> Page[Rollout]:
+    return history.rollouts(store, project_id, job_id, query.cursor, query.step, query.split)

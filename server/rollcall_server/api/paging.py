@@ -1,0 +1,15 @@
+"""The query parameters that all lists take."""
+
+from pydantic import Field
+
+from rollcall.types.base import Request
+from rollcall_server.store.paging import Cursor
+
+
+class PageQuery(Request):
+    after: str | None = Field(None, description="The last id of the previous page.")
+    limit: int = Field(20, ge=1, le=10_000)
+
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(self.limit, self.after)
