@@ -21,7 +21,10 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise SystemExit(f"Cannot make the data folder {settings.data_dir}: {error.strerror}.") from None
         self.blobs = Blobs(settings.data_dir / "blobs")
         self.engine = create_engine(
             settings.database_url or f"sqlite:///{settings.data_dir / 'rollcall.db'}",

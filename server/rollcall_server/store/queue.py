@@ -5,6 +5,7 @@ from typing import Literal
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from rollcall.types.graders import MASK
 from rollcall.types.jobs import JobError
 from rollcall_server.store import jobs, leases
 from rollcall_server.store.database import Store
@@ -85,6 +86,7 @@ def _hand_back(session: Session, job: JobRow, lease: LeaseRow, crash: str | None
         jobs.set_status(session, job, waiting, "The worker is shutting down. The job waits for another.")
         return
     lease.crashes += 1
+    crash = _mask_header_values(job, crash)
     if lease.crashes < MAX_CRASHES:
         jobs.set_status(
             session, job, waiting, f"The job's process died, and will be started again. {crash}", "warn"
@@ -92,6 +94,14 @@ def _hand_back(session: Session, job: JobRow, lease: LeaseRow, crash: str | None
     else:
         message = f"The job's process died {MAX_CRASHES} times. {crash}"
         jobs.set_failed(session, job, JobError(code="worker_crashed", message=message))
+
+
+def _mask_header_values(job: JobRow, text: str) -> str:
+    reinforcement = job.method["reinforcement"]
+    for endpoint in (reinforcement["grader"], *reinforcement["tools"]):
+        for value in filter(None, endpoint.get("headers", {}).values()):
+            text = text.replace(value, MASK)
+    return text
 
 
 def _lock(session: Session, lease: Lease) -> JobRow:
