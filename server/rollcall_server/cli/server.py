@@ -1,0 +1,109 @@
+"""`rollcall serve`: the API in this process, and the worker and inference as its children."""
+
+import errno
+import logging
+import os
+import secrets
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import uvicorn
+
+from rollcall_server.api.app import create_app
+from rollcall_server.cli import children
+from rollcall_server.settings import Settings
+from rollcall_server.store import Store, projects
+
+logger = logging.getLogger(__name__)
+
+
+def run_server(settings: Settings, *, with_worker: bool) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    modules = _child_modules(with_worker)
+    listener = _listen(settings.host, settings.port)
+    store = Store(settings)
+    key, key_notice = _first_key(settings)
+    projects.set_first_key(store, key)
+
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    print(f"Rollcall is at http://{host}:{listener.getsockname()[1]}/v1", flush=True)
+    print(f"API key: {key_notice}\nData: {settings.data_dir}", flush=True)
+
+    stop = threading.Event()
+    supervisors = [
+        threading.Thread(target=children.supervise, args=(module, settings.child_environment(), stop))
+        for module in modules
+    ]
+    config = uvicorn.Config(create_app(store), log_config=None, access_log=False, timeout_graceful_shutdown=5)
+    # uvicorn raises the signal again once it has stopped, and the children must still be stopped after that.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        _Server(config, supervisors).run([listener])
+    finally:
+        stop.set()  # Python waits for the supervisors before it exits
+
+
+class _Server(uvicorn.Server):
+    """Starts the children only once the API answers, so that their imports do not hold it up."""
+
+    def __init__(self, config: uvicorn.Config, supervisors: list[threading.Thread]) -> None:
+        super().__init__(config)
+        self._supervisors = supervisors
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        for supervisor in self._supervisors:
+            supervisor.start()
+
+
+def _child_modules(with_worker: bool) -> list[str]:
+    if with_worker:
+        children.require_worker_packages()
+        return [children.RUNNER, children.SERVING]
+    if missing := children.missing_worker_packages():
+        logger.warning("Inference is off, because it needs %s.", ", ".join(missing))
+        return []
+    return [children.SERVING]
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SystemExit(
+                f"Port {port} is in use. Stop what listens there, or choose another --port."
+            ) from None
+        raise SystemExit(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Check --host and --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or replies wait for a delayed ACK
+    return listener
+
+
+def _first_key(settings: Settings) -> tuple[str, str]:
+    """The key, and what to say about it. Only the start that makes a key prints it."""
+    if settings.api_key:
+        return settings.api_key.get_secret_value().strip(), "from ROLLCALL_API_KEY"
+    path = settings.data_dir / "api-key"
+    new_key = f"sk-rollcall-{secrets.token_urlsafe(32)}"
+    _write_once(path, new_key + "\n")
+    key = path.read_text().strip()
+    if not key:
+        raise SystemExit(f"{path} is empty. Delete it, and the next start makes a new key.")
+    return key, f"{key} (kept in {path})" if key == new_key else f"in {path}"
+
+
+def _write_once(path: Path, text: str) -> None:
+    """With mode 0600, and whole. Of several starts at once, the first wins."""
+    with NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        draft.write(text)
+        draft.flush()
+        os.link(draft.name, path)
