@@ -56,6 +56,7 @@ class Settings(BaseSettings):
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     row_tokens: PositiveInt | None = None
     max_concurrent_episodes: PositiveInt = 256
+    model_idle_seconds: PositiveFloat = 900
 
     lease_seconds: PositiveFloat = 30
     poll_seconds: PositiveFloat = 0.25

@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from rollcall.types.common import ErrorReply
-from rollcall_server.api import files, jobs, models
+from rollcall_server.api import chat, files, graders, jobs, models
 from rollcall_server.api.errors import handle_errors
 from rollcall_server.api.gate import Gate
 from rollcall_server.store import Store
@@ -19,7 +19,9 @@ from rollcall_server.store.files import sweep as sweep_files
 logger = logging.getLogger(__name__)
 
 _ROUTERS = [
+    chat.router,
     files.router,
+    graders.router,
     jobs.router,
     models.router,
 ]

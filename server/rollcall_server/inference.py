@@ -1,0 +1,100 @@
+"""Sends a chat request to an inference process, for the API and for judges.
+
+The process answers in lines of JSON: one completion, or its chunks. An error is the last line.
+"""
+
+import asyncio
+import json
+import ssl
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import asdict, dataclass
+
+import httpx
+from pydantic import BaseModel
+
+from rollcall.types.base import JsonObject
+from rollcall.types.chat import ChatCompletionRequest
+from rollcall_server.store import Store, models, servers
+
+START_WAIT_SECONDS = 15
+
+# No limit on a reply, because the first request for a model waits for its download.
+_TIMEOUT = httpx.Timeout(None, connect=5)
+# The processes speak plain HTTP, and loading the usual certificates would slow every request.
+_NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+class InferenceRequest(BaseModel):
+    model: models.ResolvedModel
+    chat: ChatCompletionRequest
+
+
+@dataclass(eq=False)
+class InferenceError(Exception):
+    status: int  # as in HTTP: below 500, the same request will fail again
+    message: str
+    param: str | None = None
+    code: str | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+    def to_line(self) -> str:
+        return json.dumps({"error": asdict(self)})
+
+
+async def complete(store: Store, project_id: str, request: ChatCompletionRequest) -> JsonObject:
+    """The completion for a request that is not streamed. Raises what `reply_lines` does."""
+    (line,) = [line async for line in reply_lines(store, project_id, request)]
+    return dict(json.loads(line))
+
+
+async def reply_lines(store: Store, project_id: str, request: ChatCompletionRequest) -> AsyncGenerator[str]:
+    """Closing it stops the sampling. Raises InferenceError, or the store's RequestError for the model."""
+    model = await asyncio.to_thread(models.resolve, store, project_id, request.model)
+    body = json.dumps(InferenceRequest(model=model, chat=request).model_dump(exclude_unset=True))
+    async with httpx.AsyncClient(timeout=_TIMEOUT, verify=_NO_CERTIFICATES, trust_env=False) as client:
+        try:
+            async with aclosing(await _send(client, store, model.base, body)) as response:
+                async for line in response.aiter_lines():
+                    if line.startswith('{"error":'):
+                        raise InferenceError(**json.loads(line)["error"])
+                    yield line
+        except httpx.TransportError as error:
+            raise _unavailable(
+                "The inference process ended during this request, perhaps for lack of memory. "
+                "Try again, and see the server's log if it happens again."
+            ) from error
+
+
+async def _send(client: httpx.AsyncClient, store: Store, base_model: str, body: str) -> httpx.Response:
+    """Waits for a process that is starting, and forgets those that died without saying so."""
+    deadline = time.monotonic() + START_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        if server := await asyncio.to_thread(servers.find, store, base_model):
+            if response := await _post(client, server, body):
+                return response
+            await asyncio.to_thread(servers.unregister, store, server.url)
+        await asyncio.sleep(store.settings.poll_seconds)
+    raise _unavailable(
+        "No inference process is running. `rollcall serve` starts one; its log says why if it could not."
+    )
+
+
+async def _post(client: httpx.AsyncClient, server: servers.Server, body: str) -> httpx.Response | None:
+    headers = {"Authorization": f"Bearer {server.token}"}
+    request = client.build_request("POST", f"{server.url}/chat", content=body, headers=headers)
+    try:
+        response = await client.send(request, stream=True)
+    except (httpx.ConnectError, httpx.ConnectTimeout):
+        return None
+    if response.is_success:
+        return response
+    await response.aclose()  # another process has taken the port
+    return None
+
+
+def _unavailable(message: str) -> InferenceError:
+    return InferenceError(503, message, code="inference_unavailable")
