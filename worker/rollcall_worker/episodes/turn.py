@@ -5,7 +5,10 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
-from rollcall_worker.rendering.messages import Chat, ReplyShape
+from jsonschema import SchemaError
+from jsonschema.validators import validator_for
+
+from rollcall_worker.rendering.messages import Chat, ReplyShape, Tool
 from rollcall_worker.rendering.renderer import Renderer, RenderError
 from rollcall_worker.sampling.grammar import GrammarError, Grammars
 from rollcall_worker.sampling.protocol import Sampler, SampleRequest, Token
@@ -15,11 +18,17 @@ _ANY_SHAPE = ReplyShape()
 
 def check_shape(renderer: Renderer, grammars: Grammars, chat: Chat, shape: ReplyShape) -> None:
     """Raises RenderError if the turn after `chat` cannot be held to `shape`."""
-    if grammar := renderer.grammar(chat, shape):
-        try:
+    forced = chat.tools if shape.tool_choice == "required" else [shape.tool_choice]
+    try:
+        for tool in forced:
+            if isinstance(tool, Tool):
+                validator_for(tool.parameters).check_schema(tool.parameters)
+        if grammar := renderer.grammar(chat, shape):
             grammars.check(grammar)
-        except GrammarError as error:
-            raise RenderError(str(error)) from error
+    except SchemaError as error:
+        raise RenderError(f"A tool's parameters are not a valid JSON schema: {error.message}") from error
+    except GrammarError as error:
+        raise RenderError(str(error)) from error
 
 
 async def sample_turn(

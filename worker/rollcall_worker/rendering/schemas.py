@@ -1,4 +1,4 @@
-"""Reads JSON schemas for the families whose calls are not JSON."""
+"""Reads JSON schemas where llguidance cannot: for calls that are not written as JSON."""
 
 import re
 from typing import Any
@@ -10,6 +10,7 @@ Schema = dict[str, Any]
 
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 _ANY_TYPE = ["string", "number", "boolean", "null", "array", "object"]
+_IN_LARK = {"/": r"\/", r"\d": "[0-9]", r"\w": "[0-9A-Za-z_]"}  # JSON Schema's classes are ASCII
 _MAX_DEPTH = 16
 _NOT_ENFORCED = {
     *("allOf", "not", "if", "contains", "prefixItems", "uniqueItems", "patternProperties", "propertyNames"),
@@ -17,8 +18,9 @@ _NOT_ENFORCED = {
 }
 
 
-def type_of(value: Any) -> str:
-    return _TYPES.get(type(value), "null")
+def has_type_of(branch: Schema, value: Any) -> bool:
+    """Any number counts as an integer: a wrong one is the tool's to refuse."""
+    return {branch["type"], _type_of(value)} in ({branch["type"]}, {"integer", "number"})
 
 
 def branches(schema: Any, root: Schema, depth: int = 0) -> list[Schema]:
@@ -35,9 +37,17 @@ def branches(schema: Any, root: Schema, depth: int = 0) -> list[Schema]:
             return [branch for choice in merged for branch in branches(choice, root, depth + 1)]
     if "const" in schema or "enum" in schema:
         values = [schema["const"]] if "const" in schema else schema["enum"]
-        return [{"type": type_of(value), "const": value} for value in values]
+        return [{"type": _type_of(value), "const": value} for value in values]
     types = schema.get("type", "object" if "properties" in schema else _ANY_TYPE)
     return [schema | {"type": name} for name in ([types] if isinstance(types, str) else types)]
+
+
+def property_branches(root: Schema, name: str) -> list[Schema]:
+    found = [
+        each.get("properties", {}).get(name, each.get("additionalProperties"))
+        for each in branches(root, root)
+    ]
+    return [branch for schema in found for branch in branches(schema, root)]
 
 
 def enforceable_branches(schema: Any, root: Schema) -> list[Schema]:
@@ -77,11 +87,27 @@ def string_terminal(schema: Schema) -> str:
     if "minLength" in schema or "maxLength" in schema:
         parts.append(f"/(?s:.{{{schema.get('minLength', 0)},{schema.get('maxLength', '')}}})/")
     if pattern := schema.get("pattern"):
-        body = re.sub(r"\\.|/", lambda match: r"\/" if match[0] == "/" else match[0], pattern)
+        body = re.sub(r"\\.|/", lambda match: _IN_LARK.get(match[0], match[0]), pattern)
         before = "" if body.startswith("^") else "(?s:.*)"
         after = "" if body.endswith("$") else "(?s:.*)"
         parts.append(f"/{before}(?:{body.removeprefix('^').removesuffix('$')}){after}/")
     return either([" & ".join(parts)])
+
+
+def moved(schema: Any, pointer: str) -> Any:
+    """`schema`, with its references changed for a place at `pointer` inside another schema."""
+    if isinstance(schema, list):
+        return [moved(item, pointer) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: pointer + item[1:] if key == "$ref" and str(item).startswith("#") else moved(item, pointer)
+        for key, item in schema.items()
+    }
+
+
+def _type_of(value: Any) -> str:
+    return _TYPES.get(type(value), "null")
 
 
 def _follow(reference: str, root: Schema) -> Any:

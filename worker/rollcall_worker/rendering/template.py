@@ -22,6 +22,10 @@ class Template:
             )
         self._tokenizer = tokenizer
         self.source: str = tokenizer.get_chat_template(tools=[])
+        if PLACEHOLDER not in self.probe([{"role": "user", "content": PLACEHOLDER}]):
+            raise RenderError(
+                "This model's chat template does not take plain text messages. Choose a text model."
+            )
         self.takes_system = PLACEHOLDER in self.probe([_SYSTEM, _QUESTION])
         self.takes_later_system = PLACEHOLDER in self.probe([_QUESTION, _ANSWER, _SYSTEM, _QUESTION])
         parameters = {"type": "object", "properties": {}}

@@ -1,7 +1,7 @@
 """Text to ids and back, with control tokens kept apart from text that merely spells one.
 
 Inside this package a string is *framed*: a control token's spelling means that token. Text from anywhere
-else is first `quote`d, which puts an invisible break into each such spelling, and `unquote`d on its way out.
+else is first `quote`d, which puts invisible breaks into each such spelling, and `unquote`d on its way out.
 """
 
 import codecs
@@ -21,8 +21,9 @@ _BREAK, _CONTROL = "\ufdd0", "\ufdd1"
 PLACEHOLDER = "\ufdd3"  # stands in for text, to find where a template puts it
 
 _INVALID = re.compile(f"[\0\ud800-\udfff{_BREAK}{_CONTROL}{PLACEHOLDER}]")
+_MAX_DEPTH = 100
 _TAG = re.compile(r"[<\[].+[>\]]")
-_UNCLOSED_TAG = r"[<\[](?=[^\s<>\[\]]*\s*\Z)"
+_UNCLOSED_TAG = re.compile(r"[<\[](?=[^\s<>\[\]]*\s*\Z)")
 _BYTE_OF_CHARACTER = {character: byte for byte, character in bytes_to_unicode().items()}
 
 
@@ -31,20 +32,22 @@ def unquote(text: str) -> str:
     return _INVALID.sub("\ufffd", text.replace(_BREAK, ""))
 
 
-def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+def map_strings(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:
     """A JSON value with every string changed, keys included."""
+    if depth > _MAX_DEPTH:
+        raise RenderError(f"JSON may be nested at most {_MAX_DEPTH} levels deep")
     if isinstance(value, dict):
-        return {change(key): map_strings(item, change) for key, item in value.items()}
+        return {change(key): map_strings(item, change, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [map_strings(item, change) for item in value]
+        return [map_strings(item, change, depth + 1) for item in value]
     return change(value) if isinstance(value, str) else value
 
 
 class Vocabulary:
     def __init__(self, tokenizer: Any) -> None:
-        self._backend = backend = getattr(tokenizer, "backend_tokenizer", None)
-        if backend is None:
+        if not hasattr(tokenizer, "backend_tokenizer"):
             raise RenderError("This model has no tokenizer.json. Choose a copy of it that has one.")
+        self._backend = backend = tokenizer.backend_tokenizer
         self._added = added = backend.get_added_tokens_decoder()
         # Markers such as `<tool_call>` are seldom flagged as special, so their shape counts too.
         self.control_ids: dict[str, int] = {
@@ -54,8 +57,6 @@ class Vocabulary:
         }
         self._spellings = {id_: spelling for spelling, id_ in self.control_ids.items()}
         self.control_pattern = re.compile(f"({any_of(self.control_ids)})")
-        self._control_start = re.compile(f"(?={self.control_pattern.pattern}).")
-        self._unclosed_tag = re.compile(_UNCLOSED_TAG)
         self._byte_level = "ByteLevel" in str(backend.decoder)
         self.token_bytes: Callable[[int], bytes] = cache(self._token_bytes)
 
@@ -70,7 +71,7 @@ class Vocabulary:
     def quote(self, text: str) -> str:
         """Plain text as framed text that holds no control token, and cannot become part of one."""
         text = self._break_spellings(_INVALID.sub("\ufffd", text))
-        text = self._unclosed_tag.sub(rf"\g<0>{_BREAK}", text)
+        text = _UNCLOSED_TAG.sub(rf"\g<0>{_BREAK}", text)  # the template's next character could close it
         # Some templates write a schema's keys as tags.
         return _BREAK + text if f"<{text}>" in self.control_ids else text
 
@@ -107,11 +108,12 @@ class Vocabulary:
         return len(list(takewhile(lambda start: start < end, accumulate(sizes, initial=0))))
 
     def _break_spellings(self, text: str) -> str:
-        return self._control_start.sub(rf"\g<0>{_BREAK}", text)
+        return self.control_pattern.sub(lambda spelling: _BREAK.join(spelling[0]), text)
 
     def _token_bytes(self, id_: int) -> bytes:
         if id_ in self._added:
-            return str(self._added[id_].content).replace("▁", "▁" if id_ in self._spellings else " ").encode()
+            content: str = self._added[id_].content
+            return (content if id_ in self._spellings else content.replace("▁", " ")).encode()
         piece: str = self._backend.id_to_token(id_) or ""  # a model may have more rows than its tokenizer
         if self._byte_level:
             return bytes(_BYTE_OF_CHARACTER[character] for character in piece)

@@ -1,5 +1,6 @@
 """Token masks for a grammar, from llguidance."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,9 @@ from llguidance.hf import from_tokenizer
 
 from rollcall_worker.sampling.protocol import Constraint
 
+_POSITION = re.compile(
+    r"at \d+\(\d+\): (failed to compile JSON schema: )?"
+)  # in a grammar that users never see
 _LIMITS = LLParserLimits(verbose_errors=False)
 
 
@@ -51,5 +55,5 @@ class _Matcher:
     def _raise_if_failed(self) -> None:
         # A failed matcher allows only the stop ids, which would pass for a finished answer.
         if self._matcher.is_error():
-            reason = self._matcher.get_error().splitlines()[0]
+            reason = _POSITION.sub("", self._matcher.get_error().splitlines()[0])
             raise GrammarError(f"The JSON schema cannot be enforced: {reason}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rollcall_worker.rendering.errors import RenderError
+from rollcall_worker.rendering.calls import json_end
 from rollcall_worker.rendering.lark import GAP, Lark, either
 from rollcall_worker.rendering.messages import Message, Tool, ToolCall
 from rollcall_worker.rendering.template import Json
@@ -125,7 +125,7 @@ class Family:
 
     def call_grammar(self, lark: Lark, tool: Tool) -> str:
         """One call, without its opener."""
-        raise RenderError("This model's calls cannot be constrained.")
+        raise NotImplementedError
 
 
 def message_json(message: Message) -> Json:
@@ -147,8 +147,14 @@ def tool_json(tool: Tool) -> Json:
     return {"type": "function", "function": function}
 
 
-def split_tagged(text: str, opener: str, closer: str) -> tuple[str, str, str | None]:
-    """From just after an opener: that call's body, the text after it, and what follows the next opener."""
-    part, has_next, rest = text.partition(opener)
-    body, _, after = part.partition(closer)
-    return body, after, rest if has_next else None
+def split_tagged(text: str, opener: str, closer: str) -> tuple[list[str], str]:
+    """From just after the first opener: the body of each call, and the text that stands outside them."""
+    bodies, outside = [], ""
+    while True:
+        end = json_end(text) or 0  # a JSON body is passed over whole, because its strings may hold the tags
+        part, has_next, rest = text[end:].partition(opener)
+        body, _, after = part.partition(closer)
+        bodies.append(text[:end] + body)
+        text, outside = rest, outside + after
+        if not has_next:
+            return bodies, outside

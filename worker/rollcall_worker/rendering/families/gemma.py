@@ -15,7 +15,7 @@ from rollcall_worker.rendering.vocabulary import unquote
 
 _CLOSER = "<tool_call|>"
 _QUOTE = '<|"|>'
-_CALL = re.compile(r"\s*call:([^{]*)(.*)", re.S)
+_CALL = re.compile(r"\s*call:([^{]*)(\{.*)", re.S)
 # What differs from JSON: a string between quote tokens, and a bare key. JSON's own strings are passed over.
 _NOT_JSON = re.compile(
     r'<\|"\|>(?P<text>.*?)<\|"\|>|"(?:[^"\\]|\\.)*"|(?<=[{,])\s*(?P<key>[^\s{}\[\],:"<][^{}\[\],:"<]*)(?=:)',
@@ -48,13 +48,8 @@ class Gemma(Family):
         return turns, declarations
 
     def read_calls(self, text: str, tools: Sequence[Tool]) -> tuple[list[ToolCall], str]:
-        calls, content = [], ""
-        rest: str | None = text
-        while rest is not None:
-            body, after, rest = split_tagged(rest, self.call_opener, _CLOSER)
-            calls.append(_read_call(body))
-            content += after
-        return calls, content
+        bodies, content = split_tagged(text, self.call_opener, _CLOSER)
+        return list(map(_read_call, bodies)), content
 
     def write(self, message: Message) -> str:
         bodies = [
@@ -115,9 +110,7 @@ class _ValueGrammar:
             case "array":
                 return f'"[" {self._items(schema)} "]"'
             case _:
-                return lark.json(
-                    {key: value for key, value in schema.items() if key != "$defs"}, compact=True
-                )
+                return lark.json(schema, compact=True)
 
     def _items(self, schema: schemas.Schema) -> str:
         least, most = schema.get("minItems", 0), schema.get("maxItems")

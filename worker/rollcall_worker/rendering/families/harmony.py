@@ -21,7 +21,9 @@ class Harmony(Family):
     one_call_a_message = True
 
     def read(self, reply: str, tools: Sequence[Tool], *, partial: bool) -> Message:
-        texts, thoughts, calls = [], [], []
+        texts: list[str] = []
+        thoughts: list[str] = []
+        calls = []
         for part in reply.split(_END):
             header, has_body, body = part.partition("<|message|>")
             if partial and not has_body:

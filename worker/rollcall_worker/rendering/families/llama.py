@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from rollcall_worker.rendering.calls import dump_json, json_calls, object_text
+from rollcall_worker.rendering.calls import json_calls, object_text
 from rollcall_worker.rendering.families.base import Family, Reply
-from rollcall_worker.rendering.lark import ANY_TEXT, Lark, either, literal
+from rollcall_worker.rendering.lark import ANY_TEXT, Lark, either
 from rollcall_worker.rendering.messages import Message, Tool, ToolCall
+from rollcall_worker.rendering.schemas import moved
 
 _CALL_START = re.compile(
     r'\s*\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?(?:"name"\s*:\s*"(?P<name>[^"]*)"\s*,?\s*)?'
@@ -50,6 +51,16 @@ class Llama(Family):
         return either(choices)
 
     def call_grammar(self, lark: Lark, tool: Tool) -> str:
-        # In JSON's own lexemes, so that a JSON answer stays possible for as long as the two agree.
-        head = ["{", '"name"', ":", " ", dump_json(tool.name), ",", " ", '"parameters"', ":", " "]
-        return f'{" ".join(map(literal, head))} {lark.json(tool.parameters)} "}}"'
+        # As a schema, not as literals, which would shut out a JSON answer that begins the same way.
+        properties = {
+            "name": {"const": tool.name},
+            "parameters": moved(tool.parameters, "#/properties/parameters"),
+        }
+        return lark.json(
+            {
+                "type": "object",
+                "properties": properties,
+                "required": list(properties),
+                "additionalProperties": False,
+            }
+        )

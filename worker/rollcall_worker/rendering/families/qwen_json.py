@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rollcall_worker.rendering.calls import dump_json, json_calls, json_end, object_text
+from rollcall_worker.rendering.calls import dump_json, json_calls, object_text
 from rollcall_worker.rendering.families.base import Family, split_tagged
 from rollcall_worker.rendering.lark import Lark, literal
 from rollcall_worker.rendering.messages import Message, Tool, ToolCall
@@ -13,19 +13,12 @@ _CLOSER = "</tool_call>"
 class QwenJson(Family):
     name = "qwen-json"
     call_opener = "<tool_call>"
-    stops = ("<|endoftext|>",)
+    stops: tuple[str, ...] = ("<|endoftext|>",)
     takes_tools = True
 
     def read_calls(self, text: str, tools: Sequence[Tool]) -> tuple[list[ToolCall], str]:
-        calls: list[ToolCall] = []
-        content = ""
-        rest: str | None = text
-        while rest is not None:
-            value = rest[: json_end(rest) or 0]  # read first, because its strings may hold the tags
-            body, after, rest = split_tagged(rest[len(value) :], self.call_opener, _CLOSER)
-            calls += json_calls(value + body)
-            content += after
-        return calls, content
+        bodies, content = split_tagged(text, self.call_opener, _CLOSER)
+        return [call for body in bodies for call in json_calls(body)], content
 
     def write(self, message: Message) -> str:
         calls = [f"{self.call_opener}\n{object_text(call)}\n{_CLOSER}" for call in message.tool_calls]

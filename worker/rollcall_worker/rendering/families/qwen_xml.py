@@ -14,6 +14,7 @@ from rollcall_worker.rendering.vocabulary import unquote
 _CLOSER = "</tool_call>"
 _VALUE_END = "\n</parameter>\n"
 _FUNCTION = re.compile(r"\s*<function=([^>\n]+)>")
+_NEXT_FUNCTION = re.compile(r"(?<=</function>)\s*(?=<function=)")
 # A value ends at a closing tag that the next tag follows, so it may hold one elsewhere.
 _PARAMETER = re.compile(
     r"\s*<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>(?=\s*(?:<parameter=|</function>))", re.S
@@ -28,19 +29,11 @@ class QwenXml(Family):
     takes_tools = True
 
     def __init__(self, template: str) -> None:
-        self._writes_json_words = "args_value is string else" in template
+        self._writes_json_words = "if args_value is string else" in template
 
     def read_calls(self, text: str, tools: Sequence[Tool]) -> tuple[list[ToolCall], str]:
-        calls: list[ToolCall] = []
-        content = ""
-        rest: str | None = text
-        while rest is not None:
-            body, after, rest = split_tagged(rest, self.call_opener, _CLOSER)
-            calls += [
-                _read_call(part, tools) for part in re.split(r"(?<=</function>)\s*(?=<function=)", body)
-            ]
-            content += after
-        return calls, content
+        bodies, content = split_tagged(text, self.call_opener, _CLOSER)
+        return [_read_call(part, tools) for body in bodies for part in _NEXT_FUNCTION.split(body)], content
 
     def write(self, message: Message) -> str:
         calls = "\n".join(
@@ -81,13 +74,13 @@ class QwenXml(Family):
     def _value_grammar(self, lark: Lark, schema: Any, root: schemas.Schema) -> str:
         definitions = {key: root[key] for key in ("$defs", "definitions") if key in root}
         choices = []
-        for branch in schemas.branches(schema, root):
+        for branch in schemas.enforceable_branches(schema, root):
             if branch["type"] == "string":
                 tags = ["</parameter>", "</function>", self.call_opener, _CLOSER]
                 text = lark.text(without=tags, matching=schemas.string_terminal(branch))
                 choices.append(lark.until(_VALUE_END, text))
             else:
-                choices.append(rf'{lark.json(definitions | branch, compact=True)} "\n" "</parameter>\n"')
+                choices.append(rf'{lark.json(definitions | branch)} "\n" "</parameter>\n"')
         return either(choices)
 
 
@@ -112,17 +105,10 @@ def _typed(text: str, key: str, root: schemas.Schema) -> Any:
     """A value is bare text, so only the schema can tell the number 7 from the string "7"."""
     try:
         value = load_json(_PYTHON_WORDS.get(text.strip(), text))
-        allowed = [
-            branch
-            for parent in schemas.branches(root, root)
-            for branch in schemas.branches(
-                parent.get("properties", {}).get(key, parent.get("additionalProperties")), root
-            )
-        ]
-    except (ValueError, TypeError, AttributeError):  # not JSON, or a schema that is none
+        allowed = schemas.property_branches(root, key)
+    except (ValueError, TypeError, AttributeError):  # the text is not JSON, or the schema is not one
         return text
-    kinds = (
-        {"integer", "number"} if schemas.type_of(value) in ("integer", "number") else {schemas.type_of(value)}
+    fits = any(
+        schemas.has_type_of(branch, value) and branch.get("const", value) == value for branch in allowed
     )
-    fits = any(branch["type"] in kinds and branch.get("const", value) == value for branch in allowed)
     return value if fits and not isinstance(value, str) else text

@@ -15,6 +15,7 @@ from rollcall_worker.rendering.template import Json
 from rollcall_worker.rendering.vocabulary import map_strings, unquote
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+_AS_TEXT = {"content": "text", "transform": "{content}"}
 _DELIMITERS = ("open", "open_pattern", "close", "close_pattern", "repeats")
 
 
@@ -26,7 +27,7 @@ class ResponseTemplate(Family):
     def __init__(self, spec: Json) -> None:
         # The same fields read as bare text, which cannot fail: a bad call must not take the rest with it.
         fields = {
-            name: {"content": "text"} | {key: field[key] for key in _DELIMITERS if key in field}
+            name: _AS_TEXT | {key: field[key] for key in _DELIMITERS if key in field}
             for name, field in spec["fields"].items()
         }
         try:
