@@ -21,7 +21,8 @@ class Sample:
 
     @classmethod
     def from_text(cls, answer: str, trace_id: str | None = None) -> Self:
-        return cls([{"role": "assistant", "content": answer}], trace_id=trace_id or new_trace_id())
+        message = {"role": "assistant", "content": jsontext.clean(answer)}
+        return cls([message], trace_id=trace_id or new_trace_id())
 
     def to_json(self) -> JsonObject:
         """The `sample` of templates and of requests to an endpoint grader."""
@@ -41,6 +42,6 @@ class Sample:
 
 def _json_or_none(text: str) -> Any:
     try:
-        return jsontext.parse(jsontext.clean(text))
+        return jsontext.parse(text)
     except ValueError:
         return None

@@ -1,5 +1,6 @@
 """Graders as a client writes them, the URL and headers of a user's server, and the grader routes."""
 
+import json
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from rollcall import jsontext
 from rollcall.templates import Variable, variables
 from rollcall.types.base import JsonObject, Reply, Request
 
@@ -57,8 +59,15 @@ def _dump_headers(headers: dict[str, SecretStr], info: SerializationInfo) -> dic
 
 
 def _check_template(template: str) -> str:
+    if jsontext.clean(template) != template:
+        raise ValueError("must not hold NUL or half of a surrogate pair")
     variables(template)
     return template
+
+
+def _check_item(item: JsonObject) -> JsonObject:
+    jsontext.parse(json.dumps(item))  # as strictly as a row of a file
+    return item
 
 
 HttpUrl = Annotated[str, AfterValidator(_check_url)]
@@ -88,7 +97,7 @@ class BaseGrader(Request):
 
 class StringCheckGrader(BaseGrader):
     type: Literal["string_check"]
-    name: str = "string_check"
+    name: str = Field("string_check", min_length=1)
     input: Template
     reference: Template
     operation: Annotated[
@@ -138,7 +147,7 @@ class JudgeSamplingParams(Request):
 
 class ScoreModelGrader(BaseGrader):
     type: Literal["score_model"]
-    name: str = "score_model"
+    name: str = Field("score_model", min_length=1)
     model: str = Field(min_length=1, description="The judge: any model that this server serves.")
     input: list[JudgeMessage] = Field(min_length=1)
     range: list[float] = Field([0.0, 1.0], min_length=2, max_length=2)
@@ -162,7 +171,7 @@ class ScoreModelGrader(BaseGrader):
 
 class EndpointGrader(BaseGrader):
     type: Literal["endpoint"]
-    name: str = "endpoint"
+    name: str = Field("endpoint", min_length=1)
     url: HttpUrl
     headers: Headers = Field(default_factory=dict)
     rate_limit: float | None = Field(None, gt=0, description="Requests a second, retries included.")
@@ -191,7 +200,7 @@ class GraderValidation(Request):
 class GraderRunRequest(Request):
     grader: Grader
     model_sample: str
-    item: JsonObject = Field(default_factory=dict)
+    item: Annotated[JsonObject, AfterValidator(_check_item)] = Field(default_factory=dict)
     trace_id: str | None = None
 
 
