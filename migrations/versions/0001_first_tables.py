@@ -55,7 +55,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name="pk_files"),
         sa.UniqueConstraint("id", name="uq_files_id"),
     )
-    op.create_index("ix_files_project_id_seq", "files", ["project_id", "seq"], unique=False)
+    op.create_index("ix_files_project_id_seq", "files", ["project_id", "seq"])
     op.create_table(
         "leases",
         sa.Column("work_id", sa.Text(), nullable=False),
@@ -102,8 +102,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name="pk_jobs"),
         sa.UniqueConstraint("id", name="uq_jobs_id"),
     )
-    op.create_index("ix_jobs_project_id_seq", "jobs", ["project_id", "seq"], unique=False)
-    op.create_index("ix_jobs_status", "jobs", ["status"], unique=False)
+    op.create_index("ix_jobs_project_id_seq", "jobs", ["project_id", "seq"])
+    op.create_index("ix_jobs_status", "jobs", ["status"])
     op.create_table(
         "events",
         sa.Column("seq", INTEGER, nullable=False),
@@ -120,7 +120,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name="pk_events"),
         sa.UniqueConstraint("id", name="uq_events_id"),
     )
-    op.create_index("ix_events_job_id_seq", "events", ["job_id", "seq"], unique=False)
+    op.create_index("ix_events_job_id_seq", "events", ["job_id", "seq"])
     op.create_index("ix_events_job_id_step", "events", ["job_id", "step"], unique=True)
     op.create_table(
         "models",
@@ -141,15 +141,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name="pk_models"),
         sa.UniqueConstraint("id", name="uq_models_id"),
     )
-    op.create_index("ix_models_job_id", "models", ["job_id"], unique=False)
-    op.create_index(
-        "ix_models_project_id_name",
-        "models",
-        ["project_id", "name"],
-        unique=True,
-        sqlite_where=sa.text("deleted_at IS NULL"),
-        postgresql_where=sa.text("deleted_at IS NULL"),
-    )
+    op.create_index("ix_models_job_id", "models", ["job_id"])
+    op.create_index("ix_models_project_id_name", "models", ["project_id", "name"])
     op.create_table(
         "rollouts",
         sa.Column("seq", INTEGER, nullable=False),
@@ -165,5 +158,5 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name="pk_rollouts"),
         sa.UniqueConstraint("id", name="uq_rollouts_id"),
     )
-    op.create_index("ix_rollouts_job_id_seq", "rollouts", ["job_id", "seq"], unique=False)
-    op.create_index("ix_rollouts_job_id_step_seq", "rollouts", ["job_id", "step", "seq"], unique=False)
+    op.create_index("ix_rollouts_job_id_seq", "rollouts", ["job_id", "seq"])
+    op.create_index("ix_rollouts_job_id_step_seq", "rollouts", ["job_id", "step", "seq"])

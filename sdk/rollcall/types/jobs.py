@@ -1,5 +1,6 @@
 """Reinforcement fine-tuning jobs, with their events, metrics and checkpoints."""
 
+import json
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
@@ -75,6 +76,13 @@ class Reinforcement(Request):
             if count > 1:
                 raise ValueError(f"{count} tools are named '{name}'; list each tool once")
         return tools
+
+    @field_validator("response_format")
+    @classmethod
+    def _can_be_stored(cls, response_format: ResponseFormat | None) -> ResponseFormat | None:
+        if response_format:  # Python's parser lets NaN and lone surrogates in, and JSON cannot hold them
+            json.dumps(response_format.answer_schema, ensure_ascii=False, allow_nan=False).encode()
+        return response_format
 
 
 class Method(Request):

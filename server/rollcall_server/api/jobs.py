@@ -30,9 +30,12 @@ class JobQuery(PageQuery):
     def wanted_metadata(self) -> dict[str, str] | None:
         pairs = {}
         for name, value in (self.model_extra or {}).items():
-            key = re.fullmatch(r"metadata\[(.*)\]", name)
+            key = re.fullmatch(r'metadata\[([^"\\\x00-\x1f]*)\]', name)
             if key is None or not isinstance(value, str) or self.metadata:
-                message = f"Cannot filter by '{name}'. Use either metadata[key]=value or metadata=null."
+                message = (
+                    f"Cannot filter by '{name}'. Use either metadata=null or metadata[key]=value, "
+                    "with no quote, backslash or control character in the key."
+                )
                 raise ApiError(400, message, param=name, code="unknown_parameter")
             pairs[key[1]] = value
         return None if self.metadata else pairs

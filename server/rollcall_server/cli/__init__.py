@@ -1,5 +1,6 @@
 """The `rollcall` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -44,6 +45,7 @@ def serve(
     ] = False,
 ) -> None:
     """Run the API, one worker and inference."""
+    gc.disable()  # until the API answers: collecting among the imports frees nothing, and slows the start
     from rollcall_server.cli.server import run_server
     from rollcall_server.settings import load_settings
 
@@ -60,3 +62,17 @@ def worker(data_dir: DataDir = None) -> None:
     require_worker_packages()
     print(f"Waiting for jobs in {settings.data_dir}", flush=True)
     os.execve(sys.executable, module_command(RUNNER), settings.child_environment())
+
+
+@app.command()
+def demo(
+    data_dir: DataDir = None,
+    seed: Annotated[int, typer.Option(help="Decides the tasks and the sampling.")] = 0,
+    steps: Annotated[int | None, typer.Option(min=1, help="Training steps.", show_default="6")] = None,
+) -> None:
+    """Train a small agent through the public API, and show it before and after."""
+    from rollcall_server.cli.demo import run_demo
+    from rollcall_server.settings import load_settings
+
+    options = [f"--seed={seed}", *([f"--steps={steps}"] if steps else [])]
+    raise typer.Exit(run_demo(load_settings(data_dir=data_dir), options))

@@ -1,6 +1,7 @@
 """`rollcall serve`: the API in this process, and the worker and inference as its children."""
 
 import errno
+import gc
 import logging
 import os
 import secrets
@@ -27,7 +28,7 @@ def run_server(settings: Settings, *, with_worker: bool) -> None:
     modules = _child_modules(with_worker)
     listener = _listen(settings.host, settings.port)
     store = Store(settings)
-    key, key_notice = _first_key(settings)
+    key, key_notice = first_key(settings)
     projects.set_first_key(store, key)
 
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -57,6 +58,8 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        gc.freeze()
+        gc.enable()
         for supervisor in self._supervisors:
             supervisor.start()
 
@@ -88,7 +91,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _first_key(settings: Settings) -> tuple[str, str]:
+def first_key(settings: Settings) -> tuple[str, str]:
     """The key, and what to say about it. Only the start that makes a key prints it."""
     if settings.api_key:
         return settings.api_key.get_secret_value().strip(), "from ROLLCALL_API_KEY"

@@ -11,7 +11,7 @@ from rollcall.types.models import Model
 from rollcall_server.store import checkpoints, servers
 from rollcall_server.store.database import Store
 from rollcall_server.store.errors import NotFoundError, RequestError
-from rollcall_server.store.tables import JobRow, ModelRow, now
+from rollcall_server.store.tables import UNFINISHED, JobRow, ModelRow, now
 
 _HUB_ID = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
@@ -73,6 +73,10 @@ def delete(store: Store, project_id: str, model: str) -> None:
         )
     with store.write() as session:
         row = _require_tuned(session, project_id, model, "model")
+        judge = JobRow.method["reinforcement", "grader", "model"].as_string()
+        if job_id := session.scalar(select(JobRow.id).where(JobRow.status.in_(UNFINISHED), judge == model)):
+            message = f"The job {job_id} uses '{model}' as its judge. Wait for the job to end, or cancel it."
+            raise RequestError(message, param="model", code="model_in_use")
         row.deleted_at = now()
     checkpoints.sweep(store, row.job_id)
 

@@ -4,7 +4,7 @@ import secrets
 import time
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text, text
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from rollcall.types.base import JsonObject
@@ -139,17 +139,7 @@ class ModelRow(OwnedRow):
     """A name for an adapter: a checkpoint, or a job's tuned model. It outlives a deletion, like a file."""
 
     __tablename__ = "models"
-    __table_args__ = (
-        Index(None, "job_id"),
-        Index(
-            None,
-            "project_id",
-            "name",
-            unique=True,
-            sqlite_where=text("deleted_at IS NULL"),
-            postgresql_where=text("deleted_at IS NULL"),
-        ),
-    )
+    __table_args__ = (Index(None, "job_id"), Index(None, "project_id", "name"))
 
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"))
     name: Mapped[str]

@@ -18,7 +18,8 @@ from rollcall_worker.runner.crashes import StderrTail, describe_crash
 
 logger = logging.getLogger(__name__)
 
-JOB_COMMAND = (sys.executable, "-P", "-m", "rollcall_worker.job")
+# At a lower priority, so that the API and inference stay quick on a busy machine.
+JOB_COMMAND = ("nice", "-n", "10", sys.executable, "-P", "-m", "rollcall_worker.job")
 
 
 def main(command: Sequence[str] = JOB_COMMAND) -> None:
@@ -34,7 +35,7 @@ def main(command: Sequence[str] = JOB_COMMAND) -> None:
 class Runner:
     """Runs `command + [stage, job id, attempt]` for each job. That process gives the verdict to the store."""
 
-    def __init__(self, store: Store, stop: threading.Event, command: Sequence[str] = JOB_COMMAND) -> None:
+    def __init__(self, store: Store, stop: threading.Event, command: Sequence[str]) -> None:
         self._store = store
         self._stop = stop
         self._command = command
@@ -62,8 +63,7 @@ class Runner:
 
     def _run_child(self, stage: queue.Stage, lease: Lease) -> str | None:
         """Returns how the child ended, or None if it was stopped from here."""
-        # At a lower priority, so that the API and inference stay quick on a busy machine.
-        command = ["nice", "-n", "10", *self._command, stage, lease.work_id, str(lease.attempt)]
+        command = [*self._command, stage, lease.work_id, str(lease.attempt)]
         with tethered(command, self._store.settings.child_environment(), stderr=subprocess.PIPE) as child:
             assert child.stderr is not None
             tail = StderrTail(child.stderr)
