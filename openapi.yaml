@@ -1,0 +1,3289 @@
+openapi: 3.1.0
+info:
+  title: Rollcall
+  summary: Agent reinforcement fine-tuning behind OpenAI's API.
+  version: 0.1.0
+paths:
+  /v1/chat/completions:
+    post:
+      tags:
+      - Chat
+      summary: Create Chat Completion
+      description: With `stream`, the reply is a `chat.completion.chunk` in each event, and then `[DONE]`.
+      operationId: create_chat_completion
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ChatCompletionRequest'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ChatCompletion'
+            text/event-stream:
+              schema:
+                type: string
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/files:
+    post:
+      tags:
+      - Files
+      summary: Create File
+      operationId: create_file
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FileForm'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FileObject'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+    get:
+      tags:
+      - Files
+      summary: List Files
+      operationId: list_files
+      parameters:
+      - name: after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The last id of the previous page.
+          title: After
+        description: The last id of the previous page.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 10000
+          title: Limit
+      - name: order
+        in: query
+        required: false
+        schema:
+          enum:
+          - asc
+          - desc
+          type: string
+          default: desc
+          title: Order
+      - name: purpose
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Purpose
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_FileObject_'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/files/{file_id}:
+    get:
+      tags:
+      - Files
+      summary: Retrieve File
+      operationId: retrieve_file
+      parameters:
+      - name: file_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: File Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FileObject'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+    delete:
+      tags:
+      - Files
+      summary: Delete File
+      description: An unfinished job that uses the file is not affected.
+      operationId: delete_file
+      parameters:
+      - name: file_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: File Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Deleted'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/files/{file_id}/content:
+    get:
+      tags:
+      - Files
+      summary: Download File
+      operationId: download_file
+      parameters:
+      - name: file_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: File Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/octet-stream: {}
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/alpha/graders/validate:
+    post:
+      tags:
+      - Graders
+      summary: Validate Grader
+      description: Checks a grader without running it.
+      operationId: validate_grader
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/GraderValidation-Input'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GraderValidation-Output'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/alpha/graders/run:
+    post:
+      tags:
+      - Graders
+      summary: Run Grader
+      description: A failure to grade is a 200, with a reward of 0 and a flag in `metadata.errors`.
+      operationId: run_grader
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/GraderRunRequest'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GraderRun'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs:
+    post:
+      tags:
+      - Fine-tuning
+      summary: Create Job
+      operationId: create_job
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobRequest'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+    get:
+      tags:
+      - Fine-tuning
+      summary: List Jobs
+      operationId: list_jobs
+      parameters:
+      - name: after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The last id of the previous page.
+          title: After
+        description: The last id of the previous page.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: metadata
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - const: 'null'
+            type: string
+          - type: 'null'
+          description: '`metadata=null` selects jobs without metadata; `metadata[key]=value` those with a pair.'
+          title: Metadata
+        description: '`metadata=null` selects jobs without metadata; `metadata[key]=value` those with a pair.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Job_'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs/{job_id}:
+    get:
+      tags:
+      - Fine-tuning
+      summary: Retrieve Job
+      operationId: retrieve_job
+      parameters:
+      - name: job_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Job Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs/{job_id}/cancel:
+    post:
+      tags:
+      - Fine-tuning
+      summary: Cancel Job
+      operationId: cancel_job
+      parameters:
+      - name: job_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Job Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs/{job_id}/pause:
+    post:
+      tags:
+      - Fine-tuning
+      summary: Pause Job
+      description: The last finished step becomes a checkpoint. The step in progress is done again after a resume.
+      operationId: pause_job
+      parameters:
+      - name: job_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Job Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs/{job_id}/resume:
+    post:
+      tags:
+      - Fine-tuning
+      summary: Resume Job
+      operationId: resume_job
+      parameters:
+      - name: job_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Job Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs/{job_id}/events:
+    get:
+      tags:
+      - Fine-tuning
+      summary: List Events
+      operationId: list_events
+      parameters:
+      - name: job_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Job Id
+      - name: after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The last id of the previous page.
+          title: After
+        description: The last id of the previous page.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 20
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_JobEvent_'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs/{job_id}/checkpoints:
+    get:
+      tags:
+      - Fine-tuning
+      summary: List Checkpoints
+      operationId: list_checkpoints
+      parameters:
+      - name: job_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Job Id
+      - name: after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The last id of the previous page.
+          title: After
+        description: The last id of the previous page.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 20
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Checkpoint_'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs/{job_id}/metrics:
+    get:
+      tags:
+      - Fine-tuning
+      summary: List Metrics
+      description: One object for each step, in ascending order.
+      operationId: list_metrics
+      parameters:
+      - name: job_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Job Id
+      - name: after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The last id of the previous page.
+          title: After
+        description: The last id of the previous page.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 20
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_StepMetrics_'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/fine_tuning/jobs/{job_id}/rollouts:
+    get:
+      tags:
+      - Fine-tuning
+      summary: List Rollouts
+      operationId: list_rollouts
+      parameters:
+      - name: job_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Job Id
+      - name: after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The last id of the previous page.
+          title: After
+        description: The last id of the previous page.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: step
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          title: Step
+      - name: split
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - train
+            - valid
+            type: string
+          - type: 'null'
+          title: Split
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Rollout_'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/models:
+    get:
+      tags:
+      - Models
+      summary: List Models
+      description: Tuned models, kept checkpoints and the base models in use, all on one page.
+      operationId: list_models
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Model_'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /v1/models/{model}:
+    get:
+      tags:
+      - Models
+      summary: Retrieve Model
+      operationId: retrieve_model
+      parameters:
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+    delete:
+      tags:
+      - Models
+      summary: Delete Model
+      description: An unfinished job that goes on from the model is not affected.
+      operationId: delete_model
+      parameters:
+      - name: model
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Model
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Deleted'
+        '400':
+          description: Bad input, a wrong state or an unsupported feature.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        4XX:
+          description: A wrong key (401), an unknown id (404) or too much data (413).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        5XX:
+          description: The header `x-should-retry` may say whether to try again.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+  /health:
+    get:
+      summary: Health
+      operationId: health
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                additionalProperties:
+                  type: string
+                type: object
+                title: Response Health
+      security: []
+components:
+  schemas:
+    AssistantMessage:
+      properties:
+        role:
+          type: string
+          const: assistant
+          title: Role
+          default: assistant
+        content:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Content
+        reasoning_content:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reasoning Content
+        tool_calls:
+          anyOf:
+          - items:
+              additionalProperties: true
+              type: object
+            type: array
+          - type: 'null'
+          title: Tool Calls
+      additionalProperties: true
+      type: object
+      required:
+      - content
+      title: AssistantMessage
+    ChatCompletion:
+      properties:
+        id:
+          type: string
+          title: Id
+        object:
+          type: string
+          const: chat.completion
+          title: Object
+          default: chat.completion
+        created:
+          type: integer
+          title: Created
+        model:
+          type: string
+          title: Model
+        choices:
+          items:
+            $ref: '#/components/schemas/Choice'
+          type: array
+          title: Choices
+        usage:
+          $ref: '#/components/schemas/Usage'
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - created
+      - model
+      - choices
+      - usage
+      title: ChatCompletion
+    ChatCompletionRequest:
+      properties:
+        model:
+          type: string
+          minLength: 1
+          title: Model
+        messages:
+          items:
+            $ref: '#/components/schemas/ChatMessage'
+          type: array
+          minItems: 1
+          title: Messages
+        tools:
+          items:
+            $ref: '#/components/schemas/ChatTool'
+          type: array
+          title: Tools
+        tool_choice:
+          anyOf:
+          - type: string
+            enum:
+            - auto
+            - none
+            - required
+          - $ref: '#/components/schemas/NamedToolChoice'
+          title: Tool Choice
+          default: auto
+        parallel_tool_calls:
+          type: boolean
+          title: Parallel Tool Calls
+          default: true
+        response_format:
+          $ref: '#/components/schemas/ResponseFormat'
+          default:
+            type: text
+        reasoning_effort:
+          type: string
+          enum:
+          - default
+          - none
+          - minimal
+          - low
+          - medium
+          - high
+          - xhigh
+          - max
+          title: Reasoning Effort
+          default: default
+        n:
+          type: integer
+          maximum: 128.0
+          minimum: 1.0
+          title: N
+          default: 1
+        seed:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 9.223372036854776e+18
+            minimum: -9.223372036854776e+18
+          - type: 'null'
+          title: Seed
+        temperature:
+          type: number
+          maximum: 2.0
+          minimum: 0.0
+          title: Temperature
+          default: 1
+        top_p:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Top P
+          default: 1
+        frequency_penalty:
+          type: number
+          maximum: 2.0
+          minimum: -2.0
+          title: Frequency Penalty
+          default: 0
+        presence_penalty:
+          type: number
+          maximum: 2.0
+          minimum: -2.0
+          title: Presence Penalty
+          default: 0
+        logit_bias:
+          additionalProperties:
+            type: number
+            maximum: 100.0
+            minimum: -100.0
+          type: object
+          title: Logit Bias
+        stop:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+          title: Stop
+        max_completion_tokens:
+          anyOf:
+          - type: integer
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Max Completion Tokens
+        max_tokens:
+          anyOf:
+          - type: integer
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Max Tokens
+        logprobs:
+          type: boolean
+          title: Logprobs
+          default: false
+        top_logprobs:
+          type: integer
+          maximum: 20.0
+          minimum: 0.0
+          title: Top Logprobs
+          default: 0
+        stream:
+          type: boolean
+          title: Stream
+          default: false
+        stream_options:
+          anyOf:
+          - $ref: '#/components/schemas/StreamOptions'
+          - type: 'null'
+        store:
+          type: boolean
+          title: Store
+          default: false
+        modalities:
+          anyOf:
+          - items:
+              type: string
+              const: text
+            type: array
+          - type: 'null'
+          title: Modalities
+        metadata:
+          title: Metadata
+          description: A hint, accepted and ignored.
+        prediction:
+          title: Prediction
+          description: A hint, accepted and ignored.
+        prompt_cache_key:
+          title: Prompt Cache Key
+          description: A hint, accepted and ignored.
+        prompt_cache_options:
+          title: Prompt Cache Options
+          description: A hint, accepted and ignored.
+        prompt_cache_retention:
+          title: Prompt Cache Retention
+          description: A hint, accepted and ignored.
+        safety_identifier:
+          title: Safety Identifier
+          description: A hint, accepted and ignored.
+        service_tier:
+          title: Service Tier
+          description: A hint, accepted and ignored.
+        user:
+          title: User
+          description: A hint, accepted and ignored.
+        verbosity:
+          title: Verbosity
+          description: A hint, accepted and ignored.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - messages
+      title: ChatCompletionRequest
+    ChatMessage:
+      properties:
+        role:
+          type: string
+          enum:
+          - system
+          - developer
+          - user
+          - assistant
+          - tool
+          title: Role
+        content:
+          anyOf:
+          - type: string
+          - items:
+              $ref: '#/components/schemas/TextPart'
+            type: array
+          - type: 'null'
+          title: Content
+        reasoning_content:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reasoning Content
+        tool_calls:
+          items:
+            $ref: '#/components/schemas/ChatToolCall'
+          type: array
+          title: Tool Calls
+        tool_call_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Tool Call Id
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: On a tool message only, where it repeats the call's name.
+      additionalProperties: false
+      type: object
+      required:
+      - role
+      title: ChatMessage
+    ChatTool:
+      properties:
+        type:
+          type: string
+          const: function
+          title: Type
+        function:
+          $ref: '#/components/schemas/FunctionDefinition'
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - function
+      title: ChatTool
+    ChatToolCall:
+      properties:
+        id:
+          type: string
+          title: Id
+        type:
+          type: string
+          const: function
+          title: Type
+          default: function
+        function:
+          $ref: '#/components/schemas/FunctionCall'
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - function
+      title: ChatToolCall
+    Checkpoint:
+      properties:
+        id:
+          type: string
+          title: Id
+        object:
+          type: string
+          const: fine_tuning.job.checkpoint
+          title: Object
+          default: fine_tuning.job.checkpoint
+        created_at:
+          type: integer
+          title: Created At
+        fine_tuning_job_id:
+          type: string
+          title: Fine Tuning Job Id
+        fine_tuned_model_checkpoint:
+          type: string
+          title: Fine Tuned Model Checkpoint
+        step_number:
+          type: integer
+          title: Step Number
+        metrics:
+          $ref: '#/components/schemas/CheckpointMetrics'
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - created_at
+      - fine_tuning_job_id
+      - fine_tuned_model_checkpoint
+      - step_number
+      - metrics
+      title: Checkpoint
+    CheckpointMetrics:
+      properties:
+        step:
+          type: integer
+          title: Step
+        train_loss:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Train Loss
+        train_mean_reward:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Train Mean Reward
+        full_valid_mean_reward:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Full Valid Mean Reward
+      additionalProperties: true
+      type: object
+      required:
+      - step
+      title: CheckpointMetrics
+    Choice:
+      properties:
+        index:
+          type: integer
+          title: Index
+        message:
+          $ref: '#/components/schemas/AssistantMessage'
+        finish_reason:
+          type: string
+          enum:
+          - stop
+          - length
+          - tool_calls
+          title: Finish Reason
+        logprobs:
+          anyOf:
+          - $ref: '#/components/schemas/Logprobs'
+          - type: 'null'
+      additionalProperties: true
+      type: object
+      required:
+      - index
+      - message
+      - finish_reason
+      title: Choice
+    CompletionTokensDetails:
+      properties:
+        reasoning_tokens:
+          type: integer
+          title: Reasoning Tokens
+      additionalProperties: true
+      type: object
+      required:
+      - reasoning_tokens
+      title: CompletionTokensDetails
+    Deleted:
+      properties:
+        id:
+          type: string
+          title: Id
+        object:
+          type: string
+          enum:
+          - file
+          - model
+          title: Object
+        deleted:
+          type: boolean
+          const: true
+          title: Deleted
+          default: true
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - object
+      title: Deleted
+    EndpointGrader-Input:
+      properties:
+        pass_threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Pass Threshold
+          description: The lowest reward that counts as correct.
+        type:
+          type: string
+          const: endpoint
+          title: Type
+        name:
+          type: string
+          minLength: 1
+          title: Name
+          default: endpoint
+        url:
+          type: string
+          title: Url
+        headers:
+          additionalProperties:
+            type: string
+            format: password
+            writeOnly: true
+          type: object
+          title: Headers
+        rate_limit:
+          anyOf:
+          - type: number
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Rate Limit
+          description: Requests a second, retries included.
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - url
+      title: EndpointGrader
+    EndpointGrader-Output:
+      properties:
+        pass_threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Pass Threshold
+          description: The lowest reward that counts as correct.
+        type:
+          type: string
+          const: endpoint
+          title: Type
+        name:
+          type: string
+          minLength: 1
+          title: Name
+          default: endpoint
+        url:
+          type: string
+          title: Url
+        headers:
+          additionalProperties:
+            type: string
+          type: object
+          title: Headers
+        rate_limit:
+          anyOf:
+          - type: number
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Rate Limit
+          description: Requests a second, retries included.
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - url
+      title: EndpointGrader
+    ErrorDetail:
+      properties:
+        message:
+          type: string
+          title: Message
+        type:
+          type: string
+          title: Type
+        param:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Param
+        code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Code
+      additionalProperties: true
+      type: object
+      required:
+      - message
+      - type
+      - param
+      - code
+      title: ErrorDetail
+    ErrorReply:
+      properties:
+        error:
+          $ref: '#/components/schemas/ErrorDetail'
+      additionalProperties: true
+      type: object
+      required:
+      - error
+      title: ErrorReply
+    FileForm:
+      properties:
+        file:
+          type: string
+          format: binary
+          contentMediaType: application/octet-stream
+          title: File
+        purpose:
+          type: string
+          enum:
+          - fine-tune
+          - evals
+          - user_data
+          - batch
+          - assistants
+          - vision
+          title: Purpose
+        expires_after[anchor]:
+          anyOf:
+          - type: string
+            const: created_at
+          - type: 'null'
+          title: Expires After[Anchor]
+        expires_after[seconds]:
+          anyOf:
+          - type: integer
+            maximum: 2592000.0
+            minimum: 3600.0
+          - type: 'null'
+          title: Expires After[Seconds]
+      additionalProperties: false
+      type: object
+      required:
+      - file
+      - purpose
+      title: FileForm
+    FileObject:
+      properties:
+        id:
+          type: string
+          title: Id
+        object:
+          type: string
+          const: file
+          title: Object
+          default: file
+        bytes:
+          type: integer
+          title: Bytes
+        created_at:
+          type: integer
+          title: Created At
+        expires_at:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Expires At
+        filename:
+          type: string
+          title: Filename
+        purpose:
+          anyOf:
+          - type: string
+            enum:
+            - fine-tune
+            - evals
+            - user_data
+            - batch
+            - assistants
+            - vision
+          - type: string
+            const: fine-tune-results
+          title: Purpose
+        status:
+          type: string
+          const: processed
+          title: Status
+          default: processed
+        status_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Status Details
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - bytes
+      - created_at
+      - expires_at
+      - filename
+      - purpose
+      title: FileObject
+    FunctionCall:
+      properties:
+        name:
+          type: string
+          title: Name
+        arguments:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          title: Arguments
+          description: 'Not always valid JSON: a model can get a call wrong.'
+          default: '{}'
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: FunctionCall
+    FunctionDefinition:
+      properties:
+        name:
+          type: string
+          minLength: 1
+          title: Name
+        description:
+          type: string
+          title: Description
+          default: ''
+        parameters:
+          additionalProperties: true
+          type: object
+          title: Parameters
+          default:
+            type: object
+            properties: {}
+        strict:
+          type: boolean
+          title: Strict
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: FunctionDefinition
+    FunctionName:
+      properties:
+        name:
+          type: string
+          title: Name
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: FunctionName
+    GraderErrors:
+      properties:
+        formula_parse_error:
+          type: boolean
+          title: Formula Parse Error
+          default: false
+        invalid_variable_error:
+          type: boolean
+          title: Invalid Variable Error
+          default: false
+        invalid_variable_error_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Invalid Variable Error Details
+        sample_parse_error:
+          type: boolean
+          title: Sample Parse Error
+          default: false
+        sample_parse_error_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sample Parse Error Details
+        other_error:
+          type: boolean
+          title: Other Error
+          default: false
+        truncated_observation_error:
+          type: boolean
+          title: Truncated Observation Error
+          default: false
+        unresponsive_reward_error:
+          type: boolean
+          title: Unresponsive Reward Error
+          default: false
+        model_grader_parse_error:
+          type: boolean
+          title: Model Grader Parse Error
+          default: false
+        model_grader_parse_error_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Grader Parse Error Details
+        model_grader_refusal_error:
+          type: boolean
+          title: Model Grader Refusal Error
+          default: false
+        model_grader_refusal_error_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Grader Refusal Error Details
+        model_grader_server_error:
+          type: boolean
+          title: Model Grader Server Error
+          default: false
+        model_grader_server_error_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Grader Server Error Details
+        model_grader_exceeded_max_tokens_error:
+          type: boolean
+          title: Model Grader Exceeded Max Tokens Error
+          default: false
+        python_grader_runtime_error:
+          type: boolean
+          title: Python Grader Runtime Error
+          default: false
+        python_grader_runtime_error_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Python Grader Runtime Error Details
+        python_grader_server_error:
+          type: boolean
+          title: Python Grader Server Error
+          default: false
+        python_grader_server_error_type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Python Grader Server Error Type
+        endpoint_grader_server_error:
+          type: boolean
+          title: Endpoint Grader Server Error
+          default: false
+        endpoint_grader_server_error_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Endpoint Grader Server Error Details
+        endpoint_grader_internal_error:
+          type: boolean
+          title: Endpoint Grader Internal Error
+          default: false
+        endpoint_grader_internal_error_details:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Endpoint Grader Internal Error Details
+        endpoint_grader_safety_check_error:
+          type: boolean
+          title: Endpoint Grader Safety Check Error
+          default: false
+      additionalProperties: true
+      type: object
+      title: GraderErrors
+    GraderRun:
+      properties:
+        reward:
+          type: number
+          title: Reward
+        sub_rewards:
+          additionalProperties:
+            type: number
+          type: object
+          title: Sub Rewards
+        model_grader_token_usage_per_model:
+          additionalProperties:
+            $ref: '#/components/schemas/JudgeUsage'
+          type: object
+          title: Model Grader Token Usage Per Model
+        metadata:
+          $ref: '#/components/schemas/GraderRunMetadata'
+      additionalProperties: true
+      type: object
+      required:
+      - reward
+      - sub_rewards
+      - model_grader_token_usage_per_model
+      - metadata
+      title: GraderRun
+    GraderRunMetadata:
+      properties:
+        name:
+          type: string
+          title: Name
+        type:
+          type: string
+          title: Type
+        execution_time:
+          type: number
+          title: Execution Time
+        scores:
+          additionalProperties:
+            type: number
+          type: object
+          title: Scores
+        token_usage:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Token Usage
+        sampled_model_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sampled Model Name
+        errors:
+          $ref: '#/components/schemas/GraderErrors'
+      additionalProperties: true
+      type: object
+      required:
+      - name
+      - type
+      - execution_time
+      - scores
+      - token_usage
+      - sampled_model_name
+      - errors
+      title: GraderRunMetadata
+    GraderRunRequest:
+      properties:
+        grader:
+          oneOf:
+          - $ref: '#/components/schemas/StringCheckGrader'
+          - $ref: '#/components/schemas/ScoreModelGrader'
+          - $ref: '#/components/schemas/EndpointGrader-Input'
+          title: Grader
+          discriminator:
+            propertyName: type
+            mapping:
+              endpoint: '#/components/schemas/EndpointGrader-Input'
+              score_model: '#/components/schemas/ScoreModelGrader'
+              string_check: '#/components/schemas/StringCheckGrader'
+        model_sample:
+          type: string
+          title: Model Sample
+        item:
+          additionalProperties: true
+          type: object
+          title: Item
+        trace_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Trace Id
+      additionalProperties: false
+      type: object
+      required:
+      - grader
+      - model_sample
+      title: GraderRunRequest
+    GraderValidation-Input:
+      properties:
+        grader:
+          oneOf:
+          - $ref: '#/components/schemas/StringCheckGrader'
+          - $ref: '#/components/schemas/ScoreModelGrader'
+          - $ref: '#/components/schemas/EndpointGrader-Input'
+          title: Grader
+          discriminator:
+            propertyName: type
+            mapping:
+              endpoint: '#/components/schemas/EndpointGrader-Input'
+              score_model: '#/components/schemas/ScoreModelGrader'
+              string_check: '#/components/schemas/StringCheckGrader'
+      additionalProperties: false
+      type: object
+      required:
+      - grader
+      title: GraderValidation
+    GraderValidation-Output:
+      properties:
+        grader:
+          oneOf:
+          - $ref: '#/components/schemas/StringCheckGrader'
+          - $ref: '#/components/schemas/ScoreModelGrader'
+          - $ref: '#/components/schemas/EndpointGrader-Output'
+          title: Grader
+          discriminator:
+            propertyName: type
+            mapping:
+              endpoint: '#/components/schemas/EndpointGrader-Output'
+              score_model: '#/components/schemas/ScoreModelGrader'
+              string_check: '#/components/schemas/StringCheckGrader'
+      additionalProperties: false
+      type: object
+      required:
+      - grader
+      title: GraderValidation
+    Hyperparameters:
+      properties:
+        n_epochs:
+          anyOf:
+          - type: integer
+            maximum: 10000.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          title: N Epochs
+          default: auto
+        batch_size:
+          anyOf:
+          - type: integer
+            maximum: 4096.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          title: Batch Size
+          default: auto
+        learning_rate_multiplier:
+          anyOf:
+          - type: number
+            maximum: 1000.0
+            exclusiveMinimum: 0.0
+          - type: string
+            const: auto
+          title: Learning Rate Multiplier
+          default: auto
+        compute_multiplier:
+          anyOf:
+          - type: number
+            maximum: 128.0
+            minimum: 0.25
+          - type: string
+            const: auto
+          title: Compute Multiplier
+          default: auto
+        eval_interval:
+          anyOf:
+          - type: integer
+            maximum: 1000000.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          title: Eval Interval
+          default: auto
+        eval_samples:
+          anyOf:
+          - type: integer
+            maximum: 1024.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          title: Eval Samples
+          default: auto
+        reasoning_effort:
+          type: string
+          enum:
+          - default
+          - low
+          - medium
+          - high
+          title: Reasoning Effort
+          default: default
+        group_size:
+          anyOf:
+          - type: integer
+            maximum: 1024.0
+            minimum: 2.0
+          - type: string
+            const: auto
+          title: Group Size
+          default: auto
+        learning_rate:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: string
+            const: auto
+          title: Learning Rate
+          default: auto
+        lora_rank:
+          anyOf:
+          - type: integer
+            maximum: 512.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          title: Lora Rank
+          default: auto
+        temperature:
+          anyOf:
+          - type: number
+            maximum: 2.0
+            exclusiveMinimum: 0.0
+          - type: string
+            const: auto
+          title: Temperature
+          default: auto
+        kl_coef:
+          anyOf:
+          - type: number
+            maximum: 100.0
+            minimum: 0.0
+          - type: string
+            const: auto
+          title: Kl Coef
+          default: auto
+        max_completion_tokens:
+          anyOf:
+          - type: integer
+            maximum: 10000000.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          title: Max Completion Tokens
+          default: auto
+        max_episode_tokens:
+          anyOf:
+          - type: integer
+            maximum: 10000000.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          title: Max Episode Tokens
+          default: auto
+        max_tool_calls:
+          anyOf:
+          - type: integer
+            maximum: 1000000.0
+            minimum: 0.0
+          - type: string
+            const: auto
+          title: Max Tool Calls
+          default: auto
+        max_staleness:
+          anyOf:
+          - type: integer
+            maximum: 16.0
+            minimum: 0.0
+          - type: string
+            const: auto
+          title: Max Staleness
+          default: auto
+        max_steps:
+          anyOf:
+          - type: integer
+            maximum: 1000000.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          - type: 'null'
+          title: Max Steps
+        skip_solved_after:
+          anyOf:
+          - type: integer
+            maximum: 1000000.0
+            minimum: 1.0
+          - type: string
+            const: auto
+          - type: 'null'
+          title: Skip Solved After
+        train_rollouts:
+          anyOf:
+          - type: integer
+            maximum: 1024.0
+            minimum: 2.0
+          - type: string
+            const: auto
+          - type: 'null'
+          title: Train Rollouts
+      additionalProperties: false
+      type: object
+      title: Hyperparameters
+    Job:
+      properties:
+        id:
+          type: string
+          title: Id
+        object:
+          type: string
+          const: fine_tuning.job
+          title: Object
+          default: fine_tuning.job
+        created_at:
+          type: integer
+          title: Created At
+        organization_id:
+          type: string
+          title: Organization Id
+        model:
+          type: string
+          title: Model
+        status:
+          type: string
+          enum:
+          - validating_files
+          - queued
+          - running
+          - paused
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+        training_file:
+          type: string
+          title: Training File
+        validation_file:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Validation File
+        method:
+          $ref: '#/components/schemas/Method-Output'
+        hyperparameters:
+          $ref: '#/components/schemas/JobHyperparameters'
+        seed:
+          type: integer
+          title: Seed
+        user_provided_suffix:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: User Provided Suffix
+        metadata:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+          title: Metadata
+        integrations:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: Integrations
+          default: []
+        eval_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Eval Id
+        trained_tokens:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Trained Tokens
+        estimated_finish:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Estimated Finish
+        finished_at:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Finished At
+        fine_tuned_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Fine Tuned Model
+        result_files:
+          items:
+            type: string
+          type: array
+          title: Result Files
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/JobError'
+          - type: 'null'
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - created_at
+      - organization_id
+      - model
+      - status
+      - training_file
+      - validation_file
+      - method
+      - hyperparameters
+      - seed
+      - user_provided_suffix
+      - metadata
+      - trained_tokens
+      - estimated_finish
+      - finished_at
+      - fine_tuned_model
+      - result_files
+      - error
+      title: Job
+    JobError:
+      properties:
+        code:
+          type: string
+          title: Code
+        message:
+          type: string
+          title: Message
+        param:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Param
+      additionalProperties: true
+      type: object
+      required:
+      - code
+      - message
+      title: JobError
+    JobEvent:
+      properties:
+        id:
+          type: string
+          title: Id
+        object:
+          type: string
+          const: fine_tuning.job.event
+          title: Object
+          default: fine_tuning.job.event
+        created_at:
+          type: integer
+          title: Created At
+        level:
+          type: string
+          enum:
+          - info
+          - warn
+          - error
+          title: Level
+        message:
+          type: string
+          title: Message
+        type:
+          type: string
+          enum:
+          - message
+          - metrics
+          title: Type
+        data:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Data
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - created_at
+      - level
+      - message
+      - type
+      - data
+      title: JobEvent
+    JobHyperparameters:
+      properties:
+        n_epochs:
+          anyOf:
+          - type: integer
+          - type: string
+            const: auto
+          title: N Epochs
+        batch_size:
+          anyOf:
+          - type: integer
+          - type: string
+            const: auto
+          title: Batch Size
+        learning_rate_multiplier:
+          anyOf:
+          - type: number
+          - type: string
+            const: auto
+          title: Learning Rate Multiplier
+      additionalProperties: true
+      type: object
+      required:
+      - n_epochs
+      - batch_size
+      - learning_rate_multiplier
+      title: JobHyperparameters
+    JobRequest:
+      properties:
+        model:
+          type: string
+          minLength: 1
+          title: Model
+          description: A Hugging Face id, a local path, or an `ft:` id.
+        training_file:
+          type: string
+          minLength: 1
+          title: Training File
+        validation_file:
+          anyOf:
+          - type: string
+            minLength: 1
+          - type: 'null'
+          title: Validation File
+        method:
+          $ref: '#/components/schemas/Method-Input'
+        suffix:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Suffix
+        seed:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 9.223372036854776e+18
+            minimum: -9.223372036854776e+18
+          - type: 'null'
+          title: Seed
+        metadata:
+          anyOf:
+          - additionalProperties:
+              type: string
+              maxLength: 512
+            propertyNames:
+              maxLength: 64
+            type: object
+            maxProperties: 16
+          - type: 'null'
+          title: Metadata
+        hyperparameters:
+          additionalProperties: true
+          type: object
+          title: Hyperparameters
+          description: 'Must hold no values: they belong in `method`.'
+          default: {}
+        integrations:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: Integrations
+          description: Must be empty.
+          default: []
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - training_file
+      - method
+      title: JobRequest
+    JudgeMessage:
+      properties:
+        type:
+          type: string
+          const: message
+          title: Type
+          default: message
+        role:
+          type: string
+          enum:
+          - system
+          - developer
+          - user
+          - assistant
+          title: Role
+        content:
+          anyOf:
+          - type: string
+          - $ref: '#/components/schemas/JudgeText'
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/JudgeText'
+            type: array
+          title: Content
+      additionalProperties: false
+      type: object
+      required:
+      - role
+      - content
+      title: JudgeMessage
+    JudgeSamplingParams:
+      properties:
+        temperature:
+          anyOf:
+          - type: number
+            maximum: 2.0
+            minimum: 0.0
+          - type: 'null'
+          title: Temperature
+        top_p:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Top P
+        seed:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 9.223372036854776e+18
+            minimum: -9.223372036854776e+18
+          - type: 'null'
+          title: Seed
+        max_completions_tokens:
+          anyOf:
+          - type: integer
+            minimum: 1.0
+          - type: 'null'
+          title: Max Completions Tokens
+        reasoning_effort:
+          anyOf:
+          - type: string
+            enum:
+            - none
+            - minimal
+            - low
+            - medium
+            - high
+            - xhigh
+            - max
+          - type: 'null'
+          title: Reasoning Effort
+      additionalProperties: false
+      type: object
+      title: JudgeSamplingParams
+    JudgeText:
+      properties:
+        type:
+          type: string
+          enum:
+          - input_text
+          - output_text
+          title: Type
+        text:
+          type: string
+          title: Text
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - text
+      title: JudgeText
+    JudgeUsage:
+      properties:
+        prompt_tokens:
+          type: integer
+          title: Prompt Tokens
+          default: 0
+        completion_tokens:
+          type: integer
+          title: Completion Tokens
+          default: 0
+        total_tokens:
+          type: integer
+          title: Total Tokens
+          default: 0
+        cached_tokens:
+          type: integer
+          title: Cached Tokens
+          default: 0
+      additionalProperties: true
+      type: object
+      title: JudgeUsage
+    Logprobs:
+      properties:
+        content:
+          items:
+            $ref: '#/components/schemas/TokenLogprob'
+          type: array
+          title: Content
+      additionalProperties: true
+      type: object
+      required:
+      - content
+      title: Logprobs
+    Method-Input:
+      properties:
+        type:
+          type: string
+          const: reinforcement
+          title: Type
+        reinforcement:
+          $ref: '#/components/schemas/Reinforcement-Input'
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - reinforcement
+      title: Method
+    Method-Output:
+      properties:
+        type:
+          type: string
+          const: reinforcement
+          title: Type
+        reinforcement:
+          $ref: '#/components/schemas/Reinforcement-Output'
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - reinforcement
+      title: Method
+    Model:
+      properties:
+        id:
+          type: string
+          title: Id
+        object:
+          type: string
+          const: model
+          title: Object
+          default: model
+        created:
+          type: integer
+          title: Created
+        owned_by:
+          type: string
+          title: Owned By
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - created
+      - owned_by
+      title: Model
+    NamedSchema:
+      properties:
+        name:
+          type: string
+          title: Name
+        description:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Description
+        schema:
+          additionalProperties: true
+          type: object
+          title: Schema
+        strict:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Strict
+          description: The schema is enforced either way.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - schema
+      title: NamedSchema
+    NamedToolChoice:
+      properties:
+        type:
+          type: string
+          const: function
+          title: Type
+        function:
+          $ref: '#/components/schemas/FunctionName'
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - function
+      title: NamedToolChoice
+    Page_Checkpoint_:
+      properties:
+        object:
+          type: string
+          const: list
+          title: Object
+          default: list
+        data:
+          items:
+            $ref: '#/components/schemas/Checkpoint'
+          type: array
+          title: Data
+        first_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: First Id
+        last_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Last Id
+        has_more:
+          type: boolean
+          title: Has More
+      additionalProperties: true
+      type: object
+      required:
+      - data
+      - first_id
+      - last_id
+      - has_more
+      title: Page[Checkpoint]
+    Page_FileObject_:
+      properties:
+        object:
+          type: string
+          const: list
+          title: Object
+          default: list
+        data:
+          items:
+            $ref: '#/components/schemas/FileObject'
+          type: array
+          title: Data
+        first_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: First Id
+        last_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Last Id
+        has_more:
+          type: boolean
+          title: Has More
+      additionalProperties: true
+      type: object
+      required:
+      - data
+      - first_id
+      - last_id
+      - has_more
+      title: Page[FileObject]
+    Page_JobEvent_:
+      properties:
+        object:
+          type: string
+          const: list
+          title: Object
+          default: list
+        data:
+          items:
+            $ref: '#/components/schemas/JobEvent'
+          type: array
+          title: Data
+        first_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: First Id
+        last_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Last Id
+        has_more:
+          type: boolean
+          title: Has More
+      additionalProperties: true
+      type: object
+      required:
+      - data
+      - first_id
+      - last_id
+      - has_more
+      title: Page[JobEvent]
+    Page_Job_:
+      properties:
+        object:
+          type: string
+          const: list
+          title: Object
+          default: list
+        data:
+          items:
+            $ref: '#/components/schemas/Job'
+          type: array
+          title: Data
+        first_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: First Id
+        last_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Last Id
+        has_more:
+          type: boolean
+          title: Has More
+      additionalProperties: true
+      type: object
+      required:
+      - data
+      - first_id
+      - last_id
+      - has_more
+      title: Page[Job]
+    Page_Model_:
+      properties:
+        object:
+          type: string
+          const: list
+          title: Object
+          default: list
+        data:
+          items:
+            $ref: '#/components/schemas/Model'
+          type: array
+          title: Data
+        first_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: First Id
+        last_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Last Id
+        has_more:
+          type: boolean
+          title: Has More
+      additionalProperties: true
+      type: object
+      required:
+      - data
+      - first_id
+      - last_id
+      - has_more
+      title: Page[Model]
+    Page_Rollout_:
+      properties:
+        object:
+          type: string
+          const: list
+          title: Object
+          default: list
+        data:
+          items:
+            $ref: '#/components/schemas/Rollout'
+          type: array
+          title: Data
+        first_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: First Id
+        last_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Last Id
+        has_more:
+          type: boolean
+          title: Has More
+      additionalProperties: true
+      type: object
+      required:
+      - data
+      - first_id
+      - last_id
+      - has_more
+      title: Page[Rollout]
+    Page_StepMetrics_:
+      properties:
+        object:
+          type: string
+          const: list
+          title: Object
+          default: list
+        data:
+          items:
+            $ref: '#/components/schemas/StepMetrics'
+          type: array
+          title: Data
+        first_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: First Id
+        last_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Last Id
+        has_more:
+          type: boolean
+          title: Has More
+      additionalProperties: true
+      type: object
+      required:
+      - data
+      - first_id
+      - last_id
+      - has_more
+      title: Page[StepMetrics]
+    Reinforcement-Input:
+      properties:
+        grader:
+          oneOf:
+          - $ref: '#/components/schemas/StringCheckGrader'
+          - $ref: '#/components/schemas/ScoreModelGrader'
+          - $ref: '#/components/schemas/EndpointGrader-Input'
+          title: Grader
+          discriminator:
+            propertyName: type
+            mapping:
+              endpoint: '#/components/schemas/EndpointGrader-Input'
+              score_model: '#/components/schemas/ScoreModelGrader'
+              string_check: '#/components/schemas/StringCheckGrader'
+        tools:
+          items:
+            $ref: '#/components/schemas/ToolEndpoint-Input'
+          type: array
+          title: Tools
+          default: []
+        max_episode_steps:
+          type: integer
+          maximum: 1000.0
+          minimum: 1.0
+          title: Max Episode Steps
+          description: Assistant turns at most.
+          default: 10
+        response_format:
+          anyOf:
+          - $ref: '#/components/schemas/ResponseFormat'
+          - type: 'null'
+        hyperparameters:
+          $ref: '#/components/schemas/Hyperparameters'
+          default:
+            n_epochs: auto
+            batch_size: auto
+            learning_rate_multiplier: auto
+            compute_multiplier: auto
+            eval_interval: auto
+            eval_samples: auto
+            reasoning_effort: default
+            group_size: auto
+            learning_rate: auto
+            lora_rank: auto
+            temperature: auto
+            kl_coef: auto
+            max_completion_tokens: auto
+            max_episode_tokens: auto
+            max_tool_calls: auto
+            max_staleness: auto
+      additionalProperties: false
+      type: object
+      required:
+      - grader
+      title: Reinforcement
+    Reinforcement-Output:
+      properties:
+        grader:
+          oneOf:
+          - $ref: '#/components/schemas/StringCheckGrader'
+          - $ref: '#/components/schemas/ScoreModelGrader'
+          - $ref: '#/components/schemas/EndpointGrader-Output'
+          title: Grader
+          discriminator:
+            propertyName: type
+            mapping:
+              endpoint: '#/components/schemas/EndpointGrader-Output'
+              score_model: '#/components/schemas/ScoreModelGrader'
+              string_check: '#/components/schemas/StringCheckGrader'
+        tools:
+          items:
+            $ref: '#/components/schemas/ToolEndpoint-Output'
+          type: array
+          title: Tools
+          default: []
+        max_episode_steps:
+          type: integer
+          maximum: 1000.0
+          minimum: 1.0
+          title: Max Episode Steps
+          description: Assistant turns at most.
+          default: 10
+        response_format:
+          anyOf:
+          - $ref: '#/components/schemas/ResponseFormat'
+          - type: 'null'
+        hyperparameters:
+          $ref: '#/components/schemas/Hyperparameters'
+          default:
+            n_epochs: auto
+            batch_size: auto
+            learning_rate_multiplier: auto
+            compute_multiplier: auto
+            eval_interval: auto
+            eval_samples: auto
+            reasoning_effort: default
+            group_size: auto
+            learning_rate: auto
+            lora_rank: auto
+            temperature: auto
+            kl_coef: auto
+            max_completion_tokens: auto
+            max_episode_tokens: auto
+            max_tool_calls: auto
+            max_staleness: auto
+      additionalProperties: false
+      type: object
+      required:
+      - grader
+      title: Reinforcement
+    ResponseFormat:
+      properties:
+        type:
+          type: string
+          enum:
+          - text
+          - json_object
+          - json_schema
+          title: Type
+        json_schema:
+          anyOf:
+          - $ref: '#/components/schemas/NamedSchema'
+          - type: 'null'
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      title: ResponseFormat
+    Rollout:
+      properties:
+        id:
+          type: string
+          title: Id
+        trace_id:
+          type: string
+          title: Trace Id
+        step:
+          type: integer
+          title: Step
+        split:
+          type: string
+          enum:
+          - train
+          - valid
+          title: Split
+        item_index:
+          type: integer
+          title: Item Index
+          description: The task's row in its file, counted from 0.
+        item:
+          additionalProperties: true
+          type: object
+          title: Item
+        messages:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: Messages
+          description: The prompt and the generated turns, in chat format.
+        reward:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Reward
+          description: Null if the rollout was left out, which is not a reward of 0.
+        rewards:
+          additionalProperties:
+            type: number
+          type: object
+          title: Rewards
+          description: The reward's named parts.
+        stop_reason:
+          type: string
+          title: Stop Reason
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        usage:
+          $ref: '#/components/schemas/RolloutUsage'
+        object:
+          type: string
+          const: fine_tuning.job.rollout
+          title: Object
+          default: fine_tuning.job.rollout
+        created_at:
+          type: integer
+          title: Created At
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - trace_id
+      - step
+      - split
+      - item_index
+      - item
+      - messages
+      - reward
+      - rewards
+      - stop_reason
+      - usage
+      - created_at
+      title: Rollout
+    RolloutUsage:
+      properties:
+        prompt_tokens:
+          type: integer
+          title: Prompt Tokens
+        completion_tokens:
+          type: integer
+          title: Completion Tokens
+        reasoning_tokens:
+          type: integer
+          title: Reasoning Tokens
+        total_tokens:
+          type: integer
+          title: Total Tokens
+        tool_calls:
+          type: integer
+          title: Tool Calls
+        turns:
+          type: integer
+          title: Turns
+      additionalProperties: true
+      type: object
+      required:
+      - prompt_tokens
+      - completion_tokens
+      - reasoning_tokens
+      - total_tokens
+      - tool_calls
+      - turns
+      title: RolloutUsage
+    ScoreModelGrader:
+      properties:
+        pass_threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Pass Threshold
+          description: The lowest reward that counts as correct.
+        type:
+          type: string
+          const: score_model
+          title: Type
+        name:
+          type: string
+          minLength: 1
+          title: Name
+          default: score_model
+        model:
+          type: string
+          minLength: 1
+          title: Model
+          description: 'The judge: any model that this server serves.'
+        input:
+          items:
+            $ref: '#/components/schemas/JudgeMessage'
+          type: array
+          minItems: 1
+          title: Input
+        range:
+          items:
+            type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Range
+          default:
+          - 0.0
+          - 1.0
+        sampling_params:
+          $ref: '#/components/schemas/JudgeSamplingParams'
+          default: {}
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - model
+      - input
+      title: ScoreModelGrader
+    StepMetrics:
+      properties:
+        id:
+          type: string
+          title: Id
+        object:
+          type: string
+          const: fine_tuning.job.metrics
+          title: Object
+          default: fine_tuning.job.metrics
+        created_at:
+          type: integer
+          title: Created At
+        step:
+          type: integer
+          title: Step
+      additionalProperties: true
+      type: object
+      required:
+      - id
+      - created_at
+      - step
+      title: StepMetrics
+      description: The `data` of a step's metrics event, with its keys at the top level.
+    StreamOptions:
+      properties:
+        include_usage:
+          type: boolean
+          title: Include Usage
+          default: false
+        include_obfuscation:
+          title: Include Obfuscation
+          description: A hint, accepted and ignored.
+      additionalProperties: false
+      type: object
+      title: StreamOptions
+    StringCheckGrader:
+      properties:
+        pass_threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Pass Threshold
+          description: The lowest reward that counts as correct.
+        type:
+          type: string
+          const: string_check
+          title: Type
+        name:
+          type: string
+          minLength: 1
+          title: Name
+          default: string_check
+        input:
+          type: string
+          title: Input
+        reference:
+          type: string
+          title: Reference
+        operation:
+          type: string
+          enum:
+          - eq
+          - ne
+          - like
+          - ilike
+          title: Operation
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - input
+      - reference
+      - operation
+      title: StringCheckGrader
+    TextPart:
+      properties:
+        type:
+          type: string
+          const: text
+          title: Type
+        text:
+          type: string
+          title: Text
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - text
+      title: TextPart
+    TokenLogprob:
+      properties:
+        token:
+          type: string
+          title: Token
+        logprob:
+          type: number
+          title: Logprob
+        bytes:
+          items:
+            type: integer
+          type: array
+          title: Bytes
+        top_logprobs:
+          items:
+            $ref: '#/components/schemas/TopLogprob'
+          type: array
+          title: Top Logprobs
+      additionalProperties: true
+      type: object
+      required:
+      - token
+      - logprob
+      - bytes
+      - top_logprobs
+      title: TokenLogprob
+    ToolEndpoint-Input:
+      properties:
+        name:
+          type: string
+          minLength: 1
+          title: Name
+        server_url:
+          type: string
+          title: Server Url
+        headers:
+          additionalProperties:
+            type: string
+            format: password
+            writeOnly: true
+          type: object
+          title: Headers
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - server_url
+      title: ToolEndpoint
+      description: Where a tool's calls go. Its schema is in the rows, under the same name.
+    ToolEndpoint-Output:
+      properties:
+        name:
+          type: string
+          minLength: 1
+          title: Name
+        server_url:
+          type: string
+          title: Server Url
+        headers:
+          additionalProperties:
+            type: string
+          type: object
+          title: Headers
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - server_url
+      title: ToolEndpoint
+      description: Where a tool's calls go. Its schema is in the rows, under the same name.
+    TopLogprob:
+      properties:
+        token:
+          type: string
+          title: Token
+        logprob:
+          type: number
+          title: Logprob
+        bytes:
+          items:
+            type: integer
+          type: array
+          title: Bytes
+      additionalProperties: true
+      type: object
+      required:
+      - token
+      - logprob
+      - bytes
+      title: TopLogprob
+    Usage:
+      properties:
+        prompt_tokens:
+          type: integer
+          title: Prompt Tokens
+        completion_tokens:
+          type: integer
+          title: Completion Tokens
+        total_tokens:
+          type: integer
+          title: Total Tokens
+        completion_tokens_details:
+          $ref: '#/components/schemas/CompletionTokensDetails'
+      additionalProperties: true
+      type: object
+      required:
+      - prompt_tokens
+      - completion_tokens
+      - total_tokens
+      - completion_tokens_details
+      title: Usage
+  securitySchemes:
+    apiKey:
+      type: http
+      scheme: bearer
+security:
+- apiKey: []

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.support.api import running_api
+
+
+@pytest.fixture
+def api(tmp_path):
+    with running_api(tmp_path / "data", model_dirs=[tmp_path / "models"]) as api:
+        yield api
+
+
+@pytest.fixture(scope="module")
+def shared_api(tmp_path_factory):
+    """For tests that do not mind what the others have left."""
+    with running_api(tmp_path_factory.mktemp("data")) as api:
+        yield api
