@@ -24,7 +24,7 @@ def folders(tmp_path_factory):
 
 
 class Memory:
-    """Real models on a device that has room for `room` of them, and is charged until their weights are freed."""
+    """Real models on a device with room for `room` of them. Each counts until its weights are freed."""
 
     def __init__(self, model_bytes):
         self.room, self.loads, self.weights = 2.5, [], weakref.WeakValueDictionary()

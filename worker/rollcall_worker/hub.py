@@ -53,7 +53,7 @@ class ModelInfo:
 
 class _SilentBar(tqdm):
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"disable": True})
+        super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
     # Without these two, a Xet download opens a second bar, and each byte is counted twice.
     def update_transfer(self, n: int) -> None: ...

@@ -1,6 +1,7 @@
 """A base model in memory, and what it makes of a chat request. Importing this imports torch."""
 
 import asyncio
+import ctypes
 import gc
 import random
 from collections.abc import AsyncGenerator, Iterator
@@ -60,6 +61,8 @@ class ServedModel:
         self._model.network.to("meta")  # frees the weights, whatever still refers to the model
         gc.collect()
         torch.cuda.empty_cache()
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what was freed
+            trim(0)
 
     async def answer(
         self, request: ChatCompletionRequest, adapter: Adapter | None
