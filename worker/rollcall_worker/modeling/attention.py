@@ -98,7 +98,10 @@ class FlexTreeLayout:
             enable_gqa=True,
             return_aux=AuxRequest(lse=layer.sinks is not None),
         )
-        return output if layer.sinks is None else _drain(output, extra.lse, layer.sinks)
+        if layer.sinks is None:
+            return output
+        assert extra.lse is not None
+        return _drain(output, extra.lse, layer.sinks)
 
     def _block_mask(self, window: int | None) -> BlockMask:
         positions, ends = self._positions, self._subtree_ends

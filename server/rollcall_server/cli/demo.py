@@ -1,0 +1,79 @@
+"""`rollcall demo`: starts a server and the example's tools, and runs the example's script against them."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from shlex import quote
+
+import httpx
+
+from rollcall.processes import tethered
+from rollcall_server.bundled import bundled
+from rollcall_server.cli.children import module_command, require_worker_packages
+from rollcall_server.cli.server import first_key
+from rollcall_server.settings import Settings
+
+_EXAMPLE = bundled("examples/demo")
+_HOST = "127.0.0.1"
+_START_SECONDS = 120
+
+
+def run_demo(settings: Settings, script_options: Sequence[str]) -> int:
+    """Returns the script's exit status."""
+    require_worker_packages()
+    environment = dict(os.environ)
+    serve = [*module_command("rollcall_server.cli"), "serve", "--data-dir", str(settings.data_dir)]
+    tools = [
+        *module_command("uvicorn"),
+        "warehouse:app",
+        "--app-dir",
+        str(_EXAMPLE),
+        "--log-level",
+        "warning",
+    ]
+    with _listening(serve, environment) as api_url, _listening(tools, environment) as tools_url:
+        key, _ = first_key(settings)
+        client = {"OPENAI_BASE_URL": f"{api_url}/v1", "OPENAI_API_KEY": key}
+        script = [sys.executable, str(_EXAMPLE / "train.py"), "--tools", tools_url, *script_options]
+        status = subprocess.run(script, env=environment | client, check=False).returncode
+    if status == 0:
+        print(_how_to_go_on(settings))
+    return status
+
+
+def _how_to_go_on(settings: Settings) -> str:
+    program, folder = quote(sys.argv[0]), quote(str(settings.data_dir))
+    key = '"$ROLLCALL_API_KEY"' if settings.api_key else f"$(cat {folder}/api-key)"
+    return (
+        "\nTo go on with it, start the server, and give that id as `model` in a chat or in a new job:\n"
+        f"  {program} serve --data-dir {folder}\n"
+        f"  export OPENAI_BASE_URL=http://{_HOST}:{settings.port}/v1 OPENAI_API_KEY={key}\n"
+        f"To train an agent of your own, copy {_EXAMPLE}"
+    )
+
+
+@contextmanager
+def _listening(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[str]:
+    """Runs a server on a free port, and yields its URL once it answers."""
+    with socket.create_server((_HOST, 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://{_HOST}:{port}"
+    with tethered([*command, "--host", _HOST, "--port", str(port)], environment, grace_seconds=10) as server:
+        deadline = time.monotonic() + _START_SECONDS
+        while not _answers(url):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise SystemExit(f"The demo could not start: {' '.join(command)}")
+            time.sleep(0.2)
+        yield url
+
+
+def _answers(url: str) -> bool:
+    try:
+        httpx.get(f"{url}/health", trust_env=False)
+    except httpx.TransportError:
+        return False
+    return True

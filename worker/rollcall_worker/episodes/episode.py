@@ -1,0 +1,135 @@
+"""One attempt at one task, and the ways in which it can end."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from rollcall.graders import Grade, Sample, new_trace_id
+from rollcall.types.base import JsonObject
+from rollcall.types.rollouts import RolloutRecord, RolloutUsage, Split
+from rollcall_worker.dataset import Task
+from rollcall_worker.sampling.protocol import Token
+
+
+class StopReason(StrEnum):
+    """In the order in which they are checked after a turn."""
+
+    TOKEN_LIMIT = "token_limit"  # the turn used up max_completion_tokens
+    CONTEXT_FULL = "context_full"  # the episode used up max_episode_tokens
+    ANSWERED = "answered"
+    TOOL_CALL = "tool_call"  # a call that has no server: it is graded, not run
+    STEP_LIMIT = "step_limit"
+    TOOL_CALL_LIMIT = "tool_call_limit"
+    TOOL_FAILURE = "tool_failure"
+
+
+# The setting that lifts each limit.
+LIMITS = {
+    StopReason.TOKEN_LIMIT: "max_completion_tokens",
+    StopReason.CONTEXT_FULL: "max_episode_tokens",
+    StopReason.STEP_LIMIT: "max_episode_steps",
+    StopReason.TOOL_CALL_LIMIT: "max_tool_calls",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    """One of the user's endpoints."""
+
+    kind: Literal["tool", "grader"]
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why an episode has no reward. It is never the model's fault."""
+
+    service: Service
+    message: str
+    seconds: float  # how long it was tried for
+    permanent: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    name: str | None  # None for a call that was malformed or named no declared tool
+    output: str
+    output_tokens: int
+    is_error: bool
+    latency: float
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    start: int  # where its tokens lie in the episode's
+    tokens: tuple[Token, ...]
+    reasoning_tokens: int
+
+
+@dataclass(slots=True)
+class Transcript:
+    """Only ever appended to: sampled ids are never decoded and encoded again."""
+
+    token_ids: list[int]
+    trace_id: str = field(default_factory=new_trace_id)
+    turns: list[Turn] = field(default_factory=list)
+    messages: list[JsonObject] = field(default_factory=list)  # those after the prompt, in chat format
+    tool_uses: list[ToolUse] = field(default_factory=list)
+    tool_failure: Failure | None = None
+
+    @property
+    def completion_tokens(self) -> int:
+        return sum(len(turn.tokens) for turn in self.turns)
+
+    @property
+    def reasoning_tokens(self) -> int:
+        return sum(turn.reasoning_tokens for turn in self.turns)
+
+    @property
+    def called_tools(self) -> list[str]:
+        """Every call that the model wrote, run or not."""
+        calls = (call for message in self.messages for call in message.get("tool_calls", ()))
+        return [call["function"]["name"] for call in calls]
+
+    def to_sample(self, stop_reason: StopReason) -> Sample:
+        if stop_reason in LIMITS:
+            return Sample(self.messages, "length", self.trace_id)
+        answered = stop_reason is StopReason.ANSWERED
+        return Sample(self.messages, "stop" if answered else "tool_calls", self.trace_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    task: Task
+    transcript: Transcript
+    stop_reason: StopReason
+    grade: Grade | None  # None if a tool failed first
+    failure: Failure | None
+
+    @property
+    def reward(self) -> float | None:
+        """None if the episode is left out, which is not a reward of 0."""
+        return self.grade.reward if self.grade else None
+
+    def to_record(self, step: int, split: Split) -> RolloutRecord:
+        transcript = self.transcript
+        return RolloutRecord(
+            trace_id=transcript.trace_id,
+            step=step,
+            split=split,
+            item_index=self.task.index,
+            item=self.task.item,
+            messages=[*self.task.item["messages"], *transcript.messages],
+            reward=self.reward,
+            rewards=self.grade.parts if self.grade else {},
+            stop_reason=self.stop_reason,
+            error=self.failure.message if self.failure else None,
+            usage=RolloutUsage(
+                prompt_tokens=len(transcript.token_ids) - transcript.completion_tokens,
+                completion_tokens=transcript.completion_tokens,
+                reasoning_tokens=transcript.reasoning_tokens,
+                total_tokens=len(transcript.token_ids),
+                tool_calls=len(transcript.called_tools),
+                turns=len(transcript.turns),
+            ),
+        )

@@ -1,0 +1,140 @@
+"""The one episode loop, for training and validation alike: render, sample, parse, call tools, grade."""
+
+import asyncio
+import random
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from rollcall.graders import Grading
+from rollcall.types.base import JsonObject
+from rollcall_worker.dataset import Task
+from rollcall_worker.episodes.episode import Episode, Failure, Service, StopReason, ToolUse, Transcript, Turn
+from rollcall_worker.episodes.tools import ToolCaller, ToolResult
+from rollcall_worker.episodes.turn import sample_turn
+from rollcall_worker.episodes.wire import chat_from_wire, message_to_wire, with_call_ids
+from rollcall_worker.rendering.messages import Chat, Message, ReasoningEffort, ReplyShape, ToolCall
+from rollcall_worker.rendering.renderer import Renderer
+from rollcall_worker.sampling.protocol import Adapter, Sampler, SampleRequest
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rules:
+    max_episode_steps: int
+    max_completion_tokens: int
+    max_episode_tokens: int  # the prompt and the tool results included
+    max_tool_calls: int
+    temperature: float = 1.0
+    reasoning_effort: ReasoningEffort = "default"
+    answer_schema: JsonObject | None = None
+
+
+def opening(task: Task, effort: ReasoningEffort, answer_schema: JsonObject | None) -> tuple[Chat, ReplyShape]:
+    shape = ReplyShape(parallel_tool_calls=task.row.parallel_tool_calls, json_schema=answer_schema)
+    return chat_from_wire(task.row.messages, task.row.tools, effort), shape
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeLoop:
+    renderer: Renderer
+    sampler: Sampler
+    tools: ToolCaller
+    grading: Grading
+    rules: Rules
+
+    async def run(self, task: Task, adapter: Adapter | None, seed: int) -> Episode:
+        """What the model, a tool or the grader gets wrong comes back in the episode, and is not raised."""
+        transcript, stop_reason = await self._play(task, adapter, random.Random(seed))
+        if transcript.tool_failure:
+            return Episode(task, transcript, stop_reason, None, transcript.tool_failure)
+        grade = await self.grading.grade(transcript.to_sample(stop_reason), task.item)
+        grader = Service("grader", self.grading.grader.name)
+        failure = Failure(grader, grade.failure, grade.seconds, grade.permanent) if grade.failure else None
+        return Episode(task, transcript, stop_reason, grade, failure)
+
+    async def _play(
+        self, task: Task, adapter: Adapter | None, seeds: random.Random
+    ) -> tuple[Transcript, StopReason]:
+        chat, shape = opening(task, self.rules.reasoning_effort, self.rules.answer_schema)
+        transcript = Transcript(self.renderer.prompt(chat))
+        while (room := self.rules.max_episode_tokens - len(transcript.token_ids)) > 0:
+            request = SampleRequest(
+                prompt=tuple(transcript.token_ids),
+                max_tokens=min(room, self.rules.max_completion_tokens),
+                stop_ids=self.renderer.stop_ids,
+                seed=seeds.getrandbits(62),
+                adapter=adapter,
+                temperature=self.rules.temperature,
+            )
+            message = await self._take_turn(transcript, chat, shape, request)
+            if stop_reason := self._reason_to_stop(transcript, chat, message):
+                return transcript, stop_reason
+
+            results = await self._call_tools(transcript, task, chat, message)
+            if transcript.tool_failure:
+                return transcript, StopReason.TOOL_FAILURE
+            chat = replace(chat, messages=(*chat.messages, message))
+            turn_ids = transcript.token_ids[len(request.prompt) :]
+            transcript.token_ids += self.renderer.continuation(chat, turn_ids, results)
+            chat = replace(chat, messages=(*chat.messages, *results))
+        return transcript, StopReason.CONTEXT_FULL
+
+    async def _take_turn(
+        self, transcript: Transcript, chat: Chat, shape: ReplyShape, request: SampleRequest
+    ) -> Message:
+        tokens = [
+            replace(token, mask=_shared(token.mask))
+            async for token in sample_turn(self.sampler, self.renderer, chat, request, shape)
+        ]
+        token_ids = [token.id for token in tokens]
+        parsed = self.renderer.parse(chat, token_ids)
+        message = with_call_ids(parsed.message)
+        transcript.turns.append(Turn(len(transcript.token_ids), tuple(tokens), parsed.reasoning_tokens))
+        transcript.token_ids += token_ids
+        transcript.messages.append(message_to_wire(message))
+        return message
+
+    def _reason_to_stop(self, transcript: Transcript, chat: Chat, message: Message) -> StopReason | None:
+        if transcript.token_ids[-1] not in self.renderer.stop_ids:
+            is_full = len(transcript.token_ids) == self.rules.max_episode_tokens
+            return StopReason.CONTEXT_FULL if is_full else StopReason.TOKEN_LIMIT
+        if not message.tool_calls:
+            return StopReason.ANSWERED
+        serverless = {tool.name for tool in chat.tools if tool.name not in self.tools}
+        if len(serverless) == len(chat.tools) or any(call.name in serverless for call in message.tool_calls):
+            return StopReason.TOOL_CALL
+        if len(transcript.turns) >= self.rules.max_episode_steps:
+            return StopReason.STEP_LIMIT
+        if len(transcript.called_tools) > self.rules.max_tool_calls:
+            return StopReason.TOOL_CALL_LIMIT
+        return None
+
+    async def _call_tools(
+        self, transcript: Transcript, task: Task, chat: Chat, message: Message
+    ) -> list[Message]:
+        declared = [tool.name for tool in chat.tools]
+
+        async def answer(call: ToolCall) -> tuple[str | None, ToolResult]:
+            if call.error is None and call.name in declared:
+                arguments = (call.arguments, call.id, task.item, transcript.trace_id)
+                return call.name, await self.tools.call(call.name, *arguments)
+            problem = call.error or f"There is no tool '{call.name}'. The tools are: {', '.join(declared)}."
+            return None, ToolResult(f"Error: {problem}", is_error=True)
+
+        replies = []
+        outcomes = await asyncio.gather(*map(answer, message.tool_calls))
+        for call, (name, result) in zip(message.tool_calls, outcomes, strict=True):
+            size = len(self.renderer.tokenizer.tokenize(result.output))
+            transcript.tool_uses.append(ToolUse(name, result.output, size, result.is_error, result.latency))
+            if result.failure:
+                tool = Service("tool", call.name)
+                transcript.tool_failure = Failure(tool, result.failure, result.latency, result.permanent)
+            else:
+                replies.append(Message("tool", result.output, tool_call_id=call.id))
+        transcript.messages += map(message_to_wire, replies)
+        return replies
+
+
+@lru_cache(maxsize=1024)
+def _shared(mask: bytes | None) -> bytes | None:
+    """A grammar repeats a few masks of many kilobytes each, so equal ones are kept once."""
+    return mask

@@ -1,0 +1,80 @@
+"""What a job tells its user about a step, and about how it ended."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rollcall_worker.episodes.episode import LIMITS
+from rollcall_worker.job.collector import Batch
+from rollcall_worker.job.failure import JobFailure
+from rollcall_worker.job.metrics import Training, mean_reward
+from rollcall_worker.job.progress import Progress
+
+_COMMON_SHARE = 0.25
+_LARGE_LOGPROB_GAP = 0.15  # rounding in bfloat16 gives about 0.03
+
+
+def step_summary(step: int, total_steps: int, training: Training | None, validation: Batch | None) -> str:
+    parts = []
+    if training:
+        parts.append(f"training reward {_reward(training.batch)}")
+    if training and not training.update:
+        parts.append("no update because no task's attempts differed")
+    if validation:
+        parts.append(f"validation reward {_reward(validation)}")
+    return f"Step {step}/{total_steps}: {', '.join(parts)}"
+
+
+def losses(step: int, batches: Sequence[Batch]) -> str | None:
+    episodes = [episode for batch in batches for episode in batch.episodes]
+    failures = [episode.failure.message for episode in episodes if episode.failure]
+    if not failures:
+        return None
+    return f"Step {step} left out {len(failures)} of {len(episodes)} rollouts. {failures[-1]}"
+
+
+def standing_warnings(training: Training) -> dict[str, str]:
+    """By topic. They are likely to hold for step after step, so each is given once."""
+    episodes, warnings = training.batch.episodes, {}
+    for reason, count in Counter(episode.stop_reason for episode in episodes).items():
+        if reason in LIMITS and count >= _COMMON_SHARE * len(episodes):
+            warnings[reason.value] = (
+                f"{count} of {len(episodes)} rollouts were cut off by {LIMITS[reason]}, and graded as they "
+                "stood. Raise it, unless you want the model to learn to stay within it."
+            )
+    if training.update and (gap := training.update.logprob_gap_mean) > _LARGE_LOGPROB_GAP:
+        warnings["logprob_gap"] = (
+            f"The sampler's and the trainer's log-probabilities differ by {gap:.2f} a token, which is more "
+            "than rounding explains. Learning may be slow or unstable."
+        )
+    return warnings
+
+
+def check_learned(progress: Progress, *, is_stalled: bool) -> None:
+    """Raises JobFailure for a job that never updated, or that ended stuck below where it began."""
+    drought = progress.drought
+    if not progress.updates:
+        raise JobFailure("no_reward_variance", f"The model is unchanged. {drought.explain()}")
+    first, last = progress.first_train_reward, drought.mean_reward
+    if is_stalled and first is not None and last is not None and last < first:
+        raise JobFailure(
+            "reward_collapsed",
+            f"The training reward fell from {first:.3g} to {last:.3g}, and stayed there. {drought.explain()} "
+            "If the first steps went well, lower learning_rate_multiplier or set kl_coef.",
+        )
+
+
+def validation_warning(progress: Progress) -> str | None:
+    rewards = progress.valid_rewards
+    if 0 not in rewards or progress.step not in rewards or rewards[progress.step] > rewards[0]:
+        return None
+    best = max(rewards, key=rewards.__getitem__)
+    advice = f"The checkpoint of step {best} did best, with {rewards[best]:.3g}."
+    return (
+        f"Validation did not improve: its reward was {rewards[0]:.3g} before training and is "
+        f"{rewards[progress.step]:.3g} now. {advice if best else 'No checkpoint beat the untrained model.'}"
+    )
+
+
+def _reward(batch: Batch) -> str:
+    reward = mean_reward(batch)
+    return "unknown" if reward is None else f"{reward:.3f}"

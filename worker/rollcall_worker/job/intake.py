@@ -1,0 +1,51 @@
+"""The checks that need neither torch nor a device, made before a job joins the queue."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from rollcall_server.store.attempts import JobInput
+from rollcall_worker.dataset import FileReport, check_file
+from rollcall_worker.hub import inspect_model
+from rollcall_worker.job.failure import JobFailure, bad_hyperparameter
+
+
+def check_job(job: JobInput) -> None:
+    method = job.method
+    tool_names = [tool.name for tool in method.tools]
+    reports = {}
+    for param, path in files_of(job):
+        with path.open("rb") as stream:
+            is_training = param == "training_file"
+            reports[param] = check_file(stream, method.grader, tool_names, must_use_tools=is_training)
+    raise_faults(reports)
+
+    wanted = method.hyperparameters
+    context = inspect_model(job.base_model, job.base_revision).context_length
+    if context and wanted.max_episode_tokens != "auto" and wanted.max_episode_tokens > context:
+        message = f"max_episode_tokens is above the model's context of {context:,} tokens. Lower it."
+        raise bad_hyperparameter("max_episode_tokens", message)
+    if (rank := parent_rank(job)) and wanted.lora_rank not in ("auto", rank):
+        message = (
+            f"The model to go on from has a LoRA of rank {rank}, which cannot change. Leave lora_rank out."
+        )
+        raise bad_hyperparameter("lora_rank", message)
+
+
+def files_of(job: JobInput) -> Iterator[tuple[str, Path]]:
+    yield "training_file", job.training_file
+    if job.validation_file:
+        yield "validation_file", job.validation_file
+
+
+def raise_faults(reports: dict[str, FileReport]) -> None:
+    """Reports the faults of both files at once, so that one more upload is enough."""
+    if faulty := [param for param, report in reports.items() if report.faults]:
+        message = "\n".join(f"The {param} cannot be used.\n{reports[param]}" for param in faulty)
+        raise JobFailure(f"invalid_{faulty[0]}", message, faulty[0])
+
+
+def parent_rank(job: JobInput) -> int | None:
+    if job.parent_adapter is None:
+        return None
+    return int(json.loads((job.parent_adapter / "adapter_config.json").read_bytes())["r"])

@@ -1,0 +1,62 @@
+"""Tells a tool or grader that is dead from one that stumbles, or that fails on a single row."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rollcall_worker.episodes.episode import Episode, Failure, Service
+from rollcall_worker.job.failure import JobFailure
+
+_MAX_LOST_BATCHES = 3
+_PARAMS = {"tool": "method.reinforcement.tools", "grader": "method.reinforcement.grader"}
+
+
+@dataclass(slots=True)
+class _Outage:
+    since: float
+    tasks: set[int] = field(default_factory=set)
+
+
+class Outages:
+    def __init__(self, grace_seconds: float) -> None:
+        self.grace_seconds = grace_seconds
+        self._outages: dict[Service, _Outage] = {}
+        self._lost_batches = 0
+
+    def observe(self, episode: Episode) -> None:
+        """Raises JobFailure for a service that has failed on more than one task for the whole grace."""
+        failure = episode.failure
+        used = {Service("tool", use.name) for use in episode.transcript.tool_uses if use.name}
+        if episode.grade:
+            used |= {service for service in self._outages if service.kind == "grader"}
+        for service in used:
+            if failure is None or service != failure.service:
+                self._outages.pop(service, None)
+        if failure is None:
+            return
+        if failure.permanent:
+            raise _unavailable(failure, "Trying again cannot help.")
+        now = time.monotonic()
+        outage = self._outages.setdefault(failure.service, _Outage(since=now - failure.seconds))
+        outage.tasks.add(episode.task.index)
+        if len(outage.tasks) > 1 and now - outage.since >= self.grace_seconds:
+            raise _unavailable(failure, f"It has not worked for {now - outage.since:.0f} seconds.")
+
+    def observe_batch(self, episodes: Sequence[Episode]) -> None:
+        """Raises JobFailure when batch after batch is mostly lost, though some calls do work."""
+        self._lost_batches = self._lost_batches + 1 if mostly_lost(episodes) else 0
+        if self._lost_batches >= _MAX_LOST_BATCHES:
+            failure = next(episode.failure for episode in episodes if episode.failure)
+            raise _unavailable(failure, f"Most rollouts of {_MAX_LOST_BATCHES} batches in a row were lost.")
+
+
+def mostly_lost(episodes: Sequence[Episode]) -> bool:
+    return 2 * sum(episode.failure is not None for episode in episodes) > len(episodes)
+
+
+def _unavailable(failure: Failure, evidence: str) -> JobFailure:
+    kind = failure.service.kind
+    advice = f"Fix the {kind} and create the job again. To go on from a checkpoint, give it as the model."
+    return JobFailure(
+        f"{kind}_unavailable", f"{failure.message.rstrip('.')}. {evidence} {advice}", _PARAMS[kind]
+    )

@@ -1,0 +1,112 @@
+"""Turns the requested hyperparameters, "auto" included, into the numbers that a job runs with."""
+
+from dataclasses import asdict, dataclass
+from math import ceil
+from typing import Literal, Self, TypeVar
+
+from rollcall.types.jobs import DEFAULT_GROUP_SIZE, Auto, Hyperparameters, Reinforcement
+
+T = TypeVar("T")
+
+_STEPS_WANTED = 30
+_MAX_AUTO_EPOCHS = 10
+_MAX_EPOCHS = 10_000
+_VALIDATION_ROLLOUTS_WANTED = 64
+_SMALL_MODEL_PARAMETERS = 10**9
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Circumstances:
+    """What "auto" depends on."""
+
+    training_rows: int
+    validation_rows: int
+    longest_prompt: int
+    context_length: int
+    parameters: int
+    on_gpu: bool
+    parent_rank: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    n_epochs: int
+    batch_size: int
+    learning_rate_multiplier: float
+    compute_multiplier: float
+    eval_interval: int
+    eval_samples: int
+    reasoning_effort: Literal["default", "low", "medium", "high"]
+    group_size: int
+    learning_rate: float  # before the multiplier, so that a job's echo can be sent again
+    lora_rank: int
+    temperature: float
+    kl_coef: float
+    max_completion_tokens: int
+    max_episode_tokens: int
+    max_tool_calls: int
+    max_staleness: int
+    max_steps: int | None
+    skip_solved_after: int | None
+    train_rollouts: int | None
+
+    @classmethod
+    def from_wire(cls, resolved: Hyperparameters) -> Self:
+        return cls(**resolved.model_dump())
+
+    def to_wire(self) -> Hyperparameters:
+        return Hyperparameters(**asdict(self))
+
+    @property
+    def effective_learning_rate(self) -> float:
+        return self.learning_rate * self.learning_rate_multiplier
+
+    def total_steps(self, training_rows: int) -> int:
+        return _total_steps(training_rows, self.batch_size, self.n_epochs, self.max_steps)
+
+
+def resolve(method: Reinforcement, given: Circumstances) -> Plan:
+    wanted, rows = method.hyperparameters, given.training_rows
+    batch_size = min(rows, _or(wanted.batch_size, max(2, min(rows // 4, 16 if given.on_gpu else 4))))
+    max_steps = _or(wanted.max_steps, None)
+    steps_per_epoch = ceil(rows / batch_size)
+    if max_steps is None:
+        n_epochs = _or(wanted.n_epochs, min(ceil(_STEPS_WANTED / steps_per_epoch), _MAX_AUTO_EPOCHS))
+    else:
+        n_epochs = _or(wanted.n_epochs, min(ceil(max_steps / steps_per_epoch), _MAX_EPOCHS))
+    total_steps = _total_steps(rows, batch_size, n_epochs, max_steps)
+
+    room = 16384 if given.on_gpu else 4096
+    turn_tokens = _or(wanted.max_completion_tokens, room // 4)
+    episode_tokens = min(given.context_length, given.longest_prompt + max(room, 2 * turn_tokens))
+    samples = min(4, ceil(_VALIDATION_ROLLOUTS_WANTED / max(given.validation_rows, 1)))
+    return Plan(
+        n_epochs=n_epochs,
+        batch_size=batch_size,
+        learning_rate_multiplier=_or(wanted.learning_rate_multiplier, 1.0),
+        compute_multiplier=wanted.attempts_per_task / DEFAULT_GROUP_SIZE,
+        eval_interval=_or(wanted.eval_interval, max(5, ceil(total_steps / 10))),
+        eval_samples=_or(wanted.eval_samples, samples),
+        reasoning_effort=wanted.reasoning_effort,
+        group_size=wanted.attempts_per_task,
+        learning_rate=_or(wanted.learning_rate, 1e-4 if given.parameters < _SMALL_MODEL_PARAMETERS else 4e-5),
+        lora_rank=_or(wanted.lora_rank, given.parent_rank or 16),
+        temperature=_or(wanted.temperature, 1.0),
+        kl_coef=_or(wanted.kl_coef, 0.0),
+        max_completion_tokens=turn_tokens,
+        max_episode_tokens=_or(wanted.max_episode_tokens, episode_tokens),
+        max_tool_calls=_or(wanted.max_tool_calls, 4 * method.max_episode_steps),
+        max_staleness=0,  # sampling waits for each update, which is within any bound
+        max_steps=max_steps,
+        skip_solved_after=_or(wanted.skip_solved_after, None),
+        train_rollouts=_or(wanted.train_rollouts, None),
+    )
+
+
+def _or(value: T | Auto, automatic: T) -> T:
+    return automatic if value == "auto" else value
+
+
+def _total_steps(rows: int, batch_size: int, n_epochs: int, max_steps: int | None) -> int:
+    steps = n_epochs * ceil(rows / batch_size)
+    return min(steps, max_steps or steps)

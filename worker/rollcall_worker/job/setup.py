@@ -1,0 +1,178 @@
+"""Gets a claimed job from its row to its first step: checks, the model, the plan and the wiring."""
+
+import time
+
+import torch
+from transformers.utils import logging as transformers_logging
+
+from rollcall.graders import Grading
+from rollcall_server.judge import ServedJudge
+from rollcall_server.outbound import Outbound
+from rollcall_server.store import Store
+from rollcall_server.store.attempts import JobAttempt, JobInput
+from rollcall_worker import hub
+from rollcall_worker.dataset import Dataset
+from rollcall_worker.episodes.loop import EpisodeLoop, Rules
+from rollcall_worker.episodes.tools import ToolCaller
+from rollcall_worker.job.collector import Collector
+from rollcall_worker.job.failure import JobFailure, bad_hyperparameter
+from rollcall_worker.job.intake import parent_rank
+from rollcall_worker.job.learner import Learner
+from rollcall_worker.job.outages import Outages
+from rollcall_worker.job.plan import Circumstances, Plan, resolve
+from rollcall_worker.job.progress import ADAPTER_FOLDER, OPTIMIZER_FILE, Progress
+from rollcall_worker.job.prompts import answer_schema, check_prompts
+from rollcall_worker.job.schedule import Schedule
+from rollcall_worker.job.steps import Steps
+from rollcall_worker.modeling.device import DeviceUnavailable, pick_device
+from rollcall_worker.modeling.model import LanguageModel, UnsupportedModel, load_model
+from rollcall_worker.rendering.renderer import Renderer, RenderError, load_renderer
+from rollcall_worker.sampling.grammar import Grammars
+from rollcall_worker.sampling.local import LocalSampler
+from rollcall_worker.training.trainer import Trainer
+
+_MEMORY_OVER_WEIGHTS = 1.25  # the least that leaves room for a cache and a row's activations
+_SECONDS_BETWEEN_DOWNLOAD_EVENTS = 10
+
+
+async def train(store: Store, attempt: JobAttempt) -> None:
+    transformers_logging.disable_progress_bar()
+    try:
+        await _prepare(store, attempt).run()
+    except (RenderError, UnsupportedModel) as error:
+        raise JobFailure("model_not_supported", str(error), "model") from error
+    except DeviceUnavailable as error:
+        raise JobFailure("device_unavailable", str(error)) from error
+    except torch.OutOfMemoryError as error:
+        advice = "Lower ROLLCALL_ROW_TOKENS or max_episode_tokens, or choose a smaller model."
+        raise JobFailure("out_of_memory", f"The GPU ran out of memory. {advice}") from error
+    except FloatingPointError as error:
+        advice = "Lower learning_rate_multiplier, and check that the grader's scores are of a sane size."
+        raise JobFailure("training_diverged", f"{error} {advice}") from error
+
+
+def _prepare(store: Store, attempt: JobAttempt) -> Steps:
+    job, settings = attempt.load(), store.settings
+    training_set = Dataset(job.training_file)
+    validation_set = Dataset(job.validation_file) if job.validation_file else None
+
+    # Whatever can refuse the job comes before the download.
+    device = pick_device(settings.device)
+    base = hub.inspect_model(job.base_model, job.base_revision)
+    hub.check_fits(base, _MEMORY_OVER_WEIGHTS * device.dtype.itemsize, device.free_bytes(), device.name)
+    renderer = load_renderer(base.folder)
+    grammars = Grammars(renderer.tokenizer, renderer.stop_ids)
+    resolved = job.resolved_hyperparameters
+    longest_prompt = 0 if resolved else check_prompts(job, renderer, grammars, base.context_length)
+
+    model = load_model(hub.fetch_model(base, _DownloadEvents(attempt, base.name)), device)
+    sampler = LocalSampler(model, constraint=grammars.constraint)
+    given = Circumstances(
+        training_rows=len(training_set),
+        validation_rows=len(validation_set or ()),
+        longest_prompt=longest_prompt,
+        context_length=sampler.context_length,
+        parameters=base.parameters,
+        on_gpu=device.is_gpu,
+        parent_rank=parent_rank(job),
+    )
+    plan = Plan.from_wire(resolved) if resolved else resolve(job.method, given)
+    if (needed := max(plan.max_episode_tokens, longest_prompt + 1)) > sampler.context_length:
+        raise bad_hyperparameter(
+            "max_episode_tokens",
+            f"An episode can take {needed:,} tokens, and {device.name} has memory for "
+            f"{sampler.context_length:,}. Lower max_episode_tokens, shorten the prompts or free some memory.",
+        )
+    total_steps = plan.total_steps(len(training_set))
+    attempt.record_plan(plan.to_wire(), total_steps, base.revision)
+    _announce(attempt, plan, total_steps, model, renderer)
+
+    trainer = _trainer(job, plan, model, settings.row_tokens)
+    loop = _episode_loop(store, job, plan, renderer, sampler)
+    outages = Outages(settings.outage_grace_seconds)
+    return Steps(
+        attempt=attempt,
+        job=job,
+        plan=plan,
+        training_set=training_set,
+        validation_set=validation_set,
+        collector=Collector(loop, outages, settings.max_concurrent_episodes, attempt.add_event),
+        learner=Learner(base, model, sampler, trainer, plan.train_rollouts),
+        progress=_progress(job, plan, len(training_set)),
+    )
+
+
+def _trainer(job: JobInput, plan: Plan, model: LanguageModel, row_tokens: int | None) -> Trainer:
+    if start := job.resume.folder / ADAPTER_FOLDER if job.resume else job.parent_adapter:
+        model.adapters.load_trained(start)
+    else:
+        model.adapters.create_trained(plan.lora_rank, job.seed)
+    # The KL term holds the policy to the model that the job was given.
+    reference = (
+        model.adapters.load_frozen(job.parent_adapter) if job.parent_adapter and plan.kl_coef else None
+    )
+    trainer = Trainer(
+        model,
+        learning_rate=plan.effective_learning_rate,
+        temperature=plan.temperature,
+        kl_coef=plan.kl_coef,
+        reference=reference,
+        row_tokens=row_tokens,
+    )
+    if job.resume:
+        trainer.load_state(job.resume.folder / OPTIMIZER_FILE)
+    return trainer
+
+
+def _episode_loop(
+    store: Store, job: JobInput, plan: Plan, renderer: Renderer, sampler: LocalSampler
+) -> EpisodeLoop:
+    http, backoff = Outbound(store.settings), store.settings.retry_backoff_seconds
+    judge = ServedJudge(store, job.project_id)
+    rules = Rules(
+        max_episode_steps=job.method.max_episode_steps,
+        max_completion_tokens=plan.max_completion_tokens,
+        max_episode_tokens=plan.max_episode_tokens,
+        max_tool_calls=plan.max_tool_calls,
+        temperature=plan.temperature,
+        reasoning_effort=plan.reasoning_effort,
+        answer_schema=answer_schema(job),
+    )
+    grading = Grading(job.method.grader, http=http, judge=judge, backoff_seconds=backoff)
+    return EpisodeLoop(renderer, sampler, ToolCaller(job.method.tools, http, backoff), grading, rules)
+
+
+def _progress(job: JobInput, plan: Plan, rows: int) -> Progress:
+    if job.resume:
+        return Progress.load(job.resume.folder)
+    schedule = Schedule(rows, plan.n_epochs, plan.batch_size, job.seed, plan.skip_solved_after)
+    return Progress(upcoming=schedule.next_batch(), schedule=schedule)
+
+
+def _announce(attempt: JobAttempt, plan: Plan, steps: int, model: LanguageModel, renderer: Renderer) -> None:
+    precision = str(model.device.dtype).removeprefix("torch.")
+    attempt.add_event(
+        f"Training on {model.device.name} in {precision}: {steps} steps of {plan.batch_size} tasks x "
+        f"{plan.group_size} attempts, strictly on-policy, at a learning rate of "
+        f"{plan.effective_learning_rate:g}. Tool calls use the {renderer.family} format."
+    )
+    if plan.reasoning_effort != "default":
+        attempt.add_event(renderer.describe_reasoning(plan.reasoning_effort))
+    if model.plain_path_reason:
+        slower = "This model takes the plain path, which shares no prefixes and is slower"
+        attempt.add_event(f"{slower}: {model.plain_path_reason}.", "warn")
+    else:
+        attempt.add_event("Sampling and updates run on the prefix tree.")
+
+
+class _DownloadEvents:
+    def __init__(self, attempt: JobAttempt, model: str) -> None:
+        self._attempt = attempt
+        self._model = model
+        self._due = 0.0
+
+    def __call__(self, done: int, total: int) -> None:
+        if done == total or time.monotonic() >= self._due:
+            self._due = time.monotonic() + _SECONDS_BETWEEN_DOWNLOAD_EVENTS
+            message = f"Downloading {self._model}: {done / total:.0%} of {total / 1e9:.2f} GB."
+            self._attempt.add_event(message, data={"downloaded_bytes": done, "total_bytes": total})

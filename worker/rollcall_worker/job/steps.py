@@ -1,0 +1,149 @@
+"""A job's steps: sample, update, validate, commit. Once committed, a step survives anything."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from math import ceil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rollcall.types.rollouts import RolloutRecord
+from rollcall_server.store.attempts import JobAttempt, JobInput
+from rollcall_worker.dataset import Dataset
+from rollcall_worker.job import advice
+from rollcall_worker.job.collector import Batch, Collector
+from rollcall_worker.job.drought import Drought
+from rollcall_worker.job.failure import JobFailure
+from rollcall_worker.job.learner import Learner
+from rollcall_worker.job.metrics import Training, mean_reward, step_metrics
+from rollcall_worker.job.plan import Plan
+from rollcall_worker.job.progress import Progress
+from rollcall_worker.sampling.protocol import Adapter
+
+
+@dataclass(kw_only=True)
+class Steps:
+    attempt: JobAttempt
+    job: JobInput
+    plan: Plan
+    training_set: Dataset
+    validation_set: Dataset | None
+    collector: Collector
+    learner: Learner
+    progress: Progress
+    _batches: list[Batch] = field(default_factory=list)  # of the step in progress
+
+    async def run(self) -> None:
+        try:
+            if self.job.resume is None and (baseline := await self._validate()):
+                await asyncio.to_thread(self._commit, None, baseline)
+            while self.progress.upcoming:
+                training = await self._train()
+                validation = await self._validate() if self._is_milestone() else None
+                await asyncio.to_thread(self._commit, training, validation)
+        except (JobFailure, FloatingPointError):
+            self.attempt.add_rollouts(self._rollouts())  # they show what went wrong
+            raise
+        self._finish()
+
+    async def _train(self) -> Training:
+        progress, sampler = self.progress, self.learner.sampler
+        progress.step += 1
+        tasks = [self.training_set[index] for index in progress.upcoming]
+        batch = Batch("train", tasks, self.plan.group_size, f"{self.job.seed}:train:{progress.step}")
+        computed_before = sampler.computed_tokens
+        await self._collect(batch)
+        training = await self.learner.learn(batch, sampler.computed_tokens - computed_before)
+        self._record(training)
+        is_last = progress.step >= self._total_steps or self._is_stalled()
+        progress.upcoming = [] if is_last else progress.schedule.next_batch()
+        return training
+
+    async def _validate(self) -> Batch | None:
+        if self.validation_set is None:
+            return None
+        tasks = [self.validation_set[index] for index in range(len(self.validation_set))]
+        # The same seeds at every step, so that a change in the score comes from the weights.
+        batch = Batch("valid", tasks, self.plan.eval_samples, f"{self.job.seed}:valid")
+        await self._collect(batch)
+        self.progress.validation_seconds = batch.seconds
+        if (reward := mean_reward(batch)) is not None:
+            self.progress.valid_rewards[self.progress.step] = reward
+        return batch
+
+    async def _collect(self, batch: Batch) -> None:
+        self._batches.append(batch)
+        await self.collector.fill(batch, Adapter(f"{self.job.id}-version-{self.progress.updates}"))
+
+    def _record(self, training: Training) -> None:
+        progress, batch, grader = self.progress, training.batch, self.job.method.grader
+        progress.step_seconds += batch.seconds + training.update_seconds
+        if progress.first_train_reward is None:
+            progress.first_train_reward = mean_reward(batch)
+        if training.update:
+            progress.updates += 1
+            progress.trained_tokens += training.update.raw_tokens
+            progress.drought = Drought()
+        else:
+            progress.drought.add_step(batch.groups, grader)
+        for task, group in zip(batch.tasks, batch.groups, strict=True):
+            if rewards := [episode.reward for episode in group if episode.reward is not None]:
+                progress.schedule.record(task.index, solved=all(map(grader.is_correct, rewards)))
+
+    def _commit(self, training: Training | None, validation: Batch | None) -> None:
+        progress = self.progress
+        warnings = advice.standing_warnings(training) if training else {}
+        new_warnings = [text for topic, text in warnings.items() if topic not in progress.warnings_given]
+        progress.warnings_given.update(warnings)
+        metrics = {"total_steps": self._total_steps, "skipped_tasks": progress.schedule.skipped}
+        with TemporaryDirectory(prefix="rollcall-step-") as state:
+            self.learner.save(Path(state))
+            progress.save(Path(state))
+            self.attempt.commit_step(
+                progress.step,
+                message=advice.step_summary(progress.step, self._total_steps, training, validation),
+                metrics=metrics | step_metrics(self.job.method, training, validation),
+                rollouts=self._rollouts(),
+                state=Path(state),
+                checkpoint=progress.updates > 0 and self._is_milestone(),
+                trained_tokens=progress.trained_tokens,
+                estimated_finish=self._estimated_finish(),
+            )
+        for warning in filter(None, [advice.losses(progress.step, self._batches), *new_warnings]):
+            self.attempt.add_event(warning, "warn")
+        self._batches.clear()
+
+    def _finish(self) -> None:
+        progress = self.progress
+        advice.check_learned(progress, is_stalled=self._is_stalled())
+        if progress.step < self._total_steps:
+            reason = progress.drought.explain() if self._is_stalled() else "Solved tasks were skipped."
+            self.attempt.add_event(f"Ending after step {progress.step} of {self._total_steps}. {reason}")
+        if warning := advice.validation_warning(progress):
+            self.attempt.add_event(warning, "warn")
+        self.attempt.succeed()
+
+    @property
+    def _total_steps(self) -> int:
+        return self.plan.total_steps(len(self.training_set))
+
+    def _is_milestone(self) -> bool:
+        return not self.progress.upcoming or self.progress.step % self.plan.eval_interval == 0
+
+    def _is_stalled(self) -> bool:
+        has_learned = self.progress.updates > 0
+        return self.progress.drought.is_hopeless(
+            has_learned=has_learned, training_rows=len(self.training_set)
+        )
+
+    def _rollouts(self) -> list[RolloutRecord]:
+        step = self.progress.step
+        return [episode.to_record(step, batch.split) for batch in self._batches for episode in batch.episodes]
+
+    def _estimated_finish(self) -> int | None:
+        progress = self.progress
+        if progress.step == 0:
+            return None
+        steps_left = self._total_steps - progress.step if progress.upcoming else 0
+        validating = ceil(steps_left / self.plan.eval_interval) * progress.validation_seconds
+        return round(time.time() + steps_left * progress.step_seconds / progress.step + validating)
