@@ -17,10 +17,10 @@ from warehouse import make_tasks, to_jsonl
 BASE_MODEL = "ibm-granite/granite-4.0-350m"
 
 warnings.simplefilter("ignore", DeprecationWarning)  # the client warns that OpenAI's own service has closed
-client, console = OpenAI(), Console(markup=False, highlight=False)
+client, console = OpenAI(), Console(markup=False, highlight=False, soft_wrap=True)
 
 
-def main(tools: str = "http://127.0.0.1:8100", seed: int = 0, steps: int = 6):
+def main(tools: str = "http://127.0.0.1:8100", seed: int = 0, steps: int = 4):
     def upload(split, size):
         content = to_jsonl(make_tasks(split, size, seed))
         return client.files.create(file=(f"{split}.jsonl", content), purpose="fine-tune").id
@@ -50,13 +50,13 @@ def main(tools: str = "http://127.0.0.1:8100", seed: int = 0, steps: int = 6):
     if job.status != "succeeded":
         raise SystemExit(f"The job ended as {job.status}.")
 
-    (task,) = make_tasks("unseen", 1, seed)
-    console.print(f"\n{task['messages'][-1]['content']} (The right count is {task['stock']['count']}.)")
-    for label, model in [("Before", BASE_MODEL), ("After", job.fine_tuned_model)]:
-        console.print(label, style="bold")
-        ask(model, task, f"{tools}/get_stock")
+    for task in make_tasks("unseen", 2, seed):
+        console.print(f"\n{task['messages'][-1]['content']} (The right count is {task['stock']['count']}.)")
+        for label, model in [("Before", BASE_MODEL), ("After", job.fine_tuned_model)]:
+            console.print(label, style="bold")
+            ask(model, task, f"{tools}/get_stock")
     show_table(metrics[0], metrics[-1])
-    console.print(f"The trained model is {job.fine_tuned_model}", soft_wrap=True)
+    console.print(f"The trained model is {job.fine_tuned_model}")
 
 
 def follow(job, steps):

@@ -15,11 +15,11 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
-# No part is in two lists, so validation and the last question are about parts that training never saw.
+# No part is in two lists, so validation and the last questions are about parts that training never saw.
 PARTS = {
     "train": "bolts nails screws hinges washers valves fuses cables clamps gears pumps belts",
     "valid": "filters springs hooks pipes tiles bricks lamps locks",
-    "unseen": "magnets",
+    "unseen": "magnets rivets drills saws",
 }
 NOTES = ["Unknown item. Did you mean {code}?", "Look under {code}."]
 GET_STOCK = {

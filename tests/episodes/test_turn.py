@@ -203,6 +203,16 @@ def test_required_gives_calls_that_fit_their_schemas(model):
 
 
 @every_model
+def test_a_strict_tool_is_held_to_its_schema_when_the_model_chooses_to_call_it(model):
+    chat = replace(CHAT, tools=(replace(BOOK, name=PING.name, strict=True),))
+    with pytest.raises(GrammarError):  # this call has none of the required arguments
+        run(ScriptedSampler(model, model.turn(model.ping) + model.stop), chat)
+    for message in random_turns(model, ReplyShape(), chat):
+        for call in message.tool_calls:
+            jsonschema.validate(call.arguments, BOOK.parameters)
+
+
+@every_model
 def test_a_named_tool_is_called_once(model):
     for message in random_turns(model, ReplyShape(BOOK)):
         assert [call.name for call in message.tool_calls] == ["book"]

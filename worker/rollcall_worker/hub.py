@@ -72,8 +72,7 @@ def inspect_model(model: str, revision: str | None = None) -> ModelInfo:
     _refuse_remote_code(model, config)
     config |= config.get("text_config") or {}
     weight_files = _weight_files(model, folder, sizes)
-    stored_as = config.get("dtype") or config.get("torch_dtype") or "float32"
-    parameters = sum(weight_files.values()) // (4 if stored_as == "float32" else 2)
+    parameters = int(sum(weight_files.values()) / _stored_bytes_per_parameter(config))
     return ModelInfo(model, revision, folder, weight_files, parameters, config.get("max_position_embeddings"))
 
 
@@ -123,6 +122,15 @@ def _fetch_small_files(model: str, revision: str | None) -> tuple[Path, dict[str
         return folder, {file.path: file.size for file in get_cached_repo_tree(model, revision=folder.name)}
     except errors.CachedRepoTreeNotFoundError:  # offline, with a cache that another program filled
         return folder, _file_sizes(folder)
+
+
+def _stored_bytes_per_parameter(config: Mapping[str, Any]) -> float:
+    # A quantised model is expanded at load. Its embeddings stay wide, which the figures allow for.
+    quantised = {"mxfp4": 0.6, "fp8": 1.1}.get(
+        (config.get("quantization_config") or {}).get("quant_method", "")
+    )
+    dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
+    return quantised or (4 if dtype == "float32" else 2)
 
 
 def _file_sizes(folder: Path) -> dict[str, int]:

@@ -68,7 +68,7 @@ def worker(data_dir: DataDir = None) -> None:
 def demo(
     data_dir: DataDir = None,
     seed: Annotated[int, typer.Option(help="Decides the tasks and the sampling.")] = 0,
-    steps: Annotated[int | None, typer.Option(min=1, help="Training steps.", show_default="6")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Training steps.", show_default="4")] = None,
 ) -> None:
     """Train a small agent through the public API, and show it before and after."""
     from rollcall_server.cli.demo import run_demo

@@ -19,7 +19,8 @@ def chat_from_wire(
 
 
 def tool_from_wire(tool: ChatTool) -> Tool:
-    return Tool(tool.function.name, tool.function.description, tool.function.parameters)
+    function = tool.function
+    return Tool(function.name, function.description, function.parameters, function.strict)
 
 
 def message_from_wire(message: ChatMessage) -> Message:

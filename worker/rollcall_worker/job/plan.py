@@ -12,7 +12,6 @@ _STEPS_WANTED = 30
 _MAX_AUTO_EPOCHS = 10
 _MAX_EPOCHS = 10_000
 _VALIDATION_ROLLOUTS_WANTED = 64
-_SMALL_MODEL_PARAMETERS = 10**9
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,7 +22,6 @@ class Circumstances:
     validation_rows: int
     longest_prompt: int
     context_length: int
-    parameters: int
     on_gpu: bool
     parent_rank: int | None = None
 
@@ -89,7 +87,7 @@ def resolve(method: Reinforcement, given: Circumstances) -> Plan:
         eval_samples=_or(wanted.eval_samples, samples),
         reasoning_effort=wanted.reasoning_effort,
         group_size=wanted.attempts_per_task,
-        learning_rate=_or(wanted.learning_rate, 1e-4 if given.parameters < _SMALL_MODEL_PARAMETERS else 4e-5),
+        learning_rate=_or(wanted.learning_rate, 4e-5),
         lora_rank=_or(wanted.lora_rank, given.parent_rank or 16),
         temperature=_or(wanted.temperature, 1.0),
         kl_coef=_or(wanted.kl_coef, 0.0),

@@ -40,7 +40,7 @@ async def train(store: Store, attempt: JobAttempt) -> None:
     try:
         await _prepare(store, attempt).run()
     except (RenderError, UnsupportedModel) as error:
-        raise JobFailure("model_not_supported", str(error), "model") from error
+        raise JobFailure("unsupported_model", str(error), "model") from error
     except DeviceUnavailable as error:
         raise JobFailure("device_unavailable", str(error)) from error
     except torch.OutOfMemoryError as error:
@@ -72,7 +72,6 @@ def _prepare(store: Store, attempt: JobAttempt) -> Steps:
         validation_rows=len(validation_set or ()),
         longest_prompt=longest_prompt,
         context_length=sampler.context_length,
-        parameters=base.parameters,
         on_gpu=device.is_gpu,
         parent_rank=parent_rank(job),
     )

@@ -24,6 +24,11 @@ class Device:
     def name(self) -> str:
         return torch.cuda.get_device_name(self.torch_device) if self.is_gpu else "the CPU"
 
+    def make_current(self) -> None:
+        """For the calling thread. Compiled kernels start on the current GPU, not on their tensors'."""
+        if self.is_gpu:
+            torch.cuda.set_device(self.torch_device)
+
     def free_bytes(self) -> int:
         if not self.is_gpu:
             return min(psutil.virtual_memory().available, _container_headroom())

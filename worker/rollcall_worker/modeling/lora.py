@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import LoraConfig, get_peft_model
 
 TRAINED = "default"  # peft saves the adapter of this name at the top of its folder
 
@@ -64,11 +64,15 @@ class Adapters:
     def _load(self, folder: Path, name: str) -> None:
         options = {"is_trainable": name == TRAINED, "torch_device": str(self._network.device)}
         if self._peft is None:
-            self._peft = PeftModel.from_pretrained(self._network, folder, name, **options)
-        else:
-            self._peft.load_adapter(folder, name, **options)
+            config = LoraConfig.from_pretrained(folder)
+            config.base_model_name_or_path = None  # peft warns if it is not the folder that we loaded
+            self._peft = get_peft_model(self._network, config, name)
+        result = self._peft.load_adapter(folder, name, **options)
         self._peft.eval()
         self._switch(name)
+        # peft only warns, and an adapter whose keys match nothing would pass for the base model.
+        if strays := [*result.missing_keys, *result.unexpected_keys]:
+            raise ValueError(f"The adapter in {folder} does not match this model at {strays[0]}.")
 
     def _switch(self, name: str | None) -> None:
         if name is None:

@@ -23,6 +23,7 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 from rollcall_worker.modeling.attention import Layout
 from rollcall_worker.modeling.device import CPU, Device
 from rollcall_worker.modeling.head import Head
+from rollcall_worker.modeling.linear import speed_up_cpu_decoding
 from rollcall_worker.modeling.lora import Adapters
 from rollcall_worker.modeling.probe import (
     TreeLayoutFactory,
@@ -49,9 +50,11 @@ class LanguageModel:
         self.vocab_size = self.head.vocab_size
         self.context_length: int = getattr(self.config, "max_position_embeddings", _DEFAULT_CONTEXT_LENGTH)
         self._decoder = network.get_decoder()
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="model", initializer=self._select_gpu)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="model", initializer=device.make_current)
 
-        self._select_gpu()
+        device.make_current()
+        if not device.is_gpu:
+            speed_up_cpu_decoding(network)
         check_head(network, self.head)
         outcome = enable_tree_attention(network, self.head) if share_prefixes else "sharing is turned off"
         self.plain_path_reason = outcome if isinstance(outcome, str) else None
@@ -88,10 +91,6 @@ class LanguageModel:
         finally:
             for layer in layers:
                 layer.training = layer.gradient_checkpointing = False
-
-    def _select_gpu(self) -> None:
-        if self.device.is_gpu:
-            torch.cuda.set_device(self.device.torch_device)
 
 
 def load_model(folder: Path, device: Device) -> LanguageModel:

@@ -12,6 +12,7 @@ class Tool:
     name: str
     description: str
     parameters: dict[str, Any]  # a JSON schema
+    strict: bool = False  # a call that the model chooses to make is held to the schema too
 
 
 @dataclass(frozen=True, slots=True)

@@ -200,11 +200,17 @@ def _allowed_reply(chat: Chat, shape: ReplyShape) -> Reply | None:
         tools = [choice] if isinstance(choice, Tool) else chat.tools
         objects = [replace(tool, parameters=_as_object(tool.parameters)) for tool in tools]
         return Reply(None, objects, many_calls=shape.parallel_tool_calls and choice == "required")
-    if shape.json_schema is None and (not chat.tools or (choice == "auto" and shape.parallel_tool_calls)):
+    calls_are_free = choice == "auto" and shape.parallel_tool_calls and not any(t.strict for t in chat.tools)
+    if shape.json_schema is None and (calls_are_free or not chat.tools):
         return None
-    # A call that the model chooses to make is as free in its arguments as it is without a grammar.
-    free = [replace(tool, parameters={"type": "object"}) for tool in chat.tools if choice == "auto"]
-    return Reply("text" if shape.json_schema is None else shape.json_schema, free, shape.parallel_tool_calls)
+    # Unless its tool is strict, a chosen call is as free in its arguments as it is without a grammar.
+    optional = [
+        replace(tool, parameters=_as_object(tool.parameters) if tool.strict else {"type": "object"})
+        for tool in chat.tools
+        if choice == "auto"
+    ]
+    answer = shape.json_schema
+    return Reply("text" if answer is None else answer, optional, shape.parallel_tool_calls)
 
 
 def _as_object(parameters: dict[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,10 @@ logger = logging.getLogger(__name__)
 # At a lower priority, so that the API and inference stay quick on a busy machine.
 JOB_COMMAND = ("nice", "-n", "10", sys.executable, "-P", "-m", "rollcall_worker.job")
 
+# glibc's caches of small blocks pin the slivers that aligned tensors leave, so freed tensors never merge.
+# Without them, an update on a CPU takes a third less memory.
+_LESS_FRAGMENTATION = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"}
+
 
 def main(command: Sequence[str] = JOB_COMMAND) -> None:
     """Works until SIGTERM or SIGINT, and then hands its jobs back."""
@@ -64,7 +68,8 @@ class Runner:
     def _run_child(self, stage: queue.Stage, lease: Lease) -> str | None:
         """Returns how the child ended, or None if it was stopped from here."""
         command = [*self._command, stage, lease.work_id, str(lease.attempt)]
-        with tethered(command, self._store.settings.child_environment(), stderr=subprocess.PIPE) as child:
+        environment = _LESS_FRAGMENTATION | self._store.settings.child_environment()
+        with tethered(command, environment, stderr=subprocess.PIPE) as child:
             assert child.stderr is not None
             tail = StderrTail(child.stderr)
             exit_code = self._watch(child, lease)

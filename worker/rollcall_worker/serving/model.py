@@ -57,8 +57,7 @@ class ServedModel:
     def close(self) -> None:
         """Gives the memory back, also to other processes."""
         self._sampler.close()
-        del self._sampler
-        self._model.network.to("meta")  # frees the weights, whatever still refers to the model
+        del self._sampler, self._model
         gc.collect()
         torch.cuda.empty_cache()
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what was freed

@@ -7,8 +7,9 @@ from rollcall_worker.modeling.model import LanguageModel
 from rollcall_worker.training.packing import pack
 from rollcall_worker.training.trajectory import Choice, Trajectory
 
-_SHARE_OF_FREE_MEMORY = 0.5
-_MAX_CPU_ACTIVATION_BYTES = 2 * 2**30  # a CPU gains nothing from longer rows
+# On a CPU, the holes that malloc leaves between activations can take as much memory as they do.
+_SHARE_OF_FREE_MEMORY = {"cpu": 0.25, "cuda": 0.5}
+_MAX_CPU_ACTIVATION_BYTES = 1.2e9  # longer rows are little faster there
 _MAX_ROW_TOKENS = {"cpu": 2048, "cuda": 16384}
 _PROBE_TOKENS = 16
 
@@ -21,7 +22,7 @@ class RowBudget:
 
     def tokens_that_fit(self) -> int:
         """A longer row must recompute its activations in the backward pass."""
-        available = _SHARE_OF_FREE_MEMORY * self._device.free_bytes()
+        available = _SHARE_OF_FREE_MEMORY[self._device.torch_device.type] * self._device.free_bytes()
         if not self._device.is_gpu:
             available = min(available, _MAX_CPU_ACTIVATION_BYTES)
         return int(available / self._bytes_per_token)

@@ -15,7 +15,9 @@ from rollcall_worker.training.loss import kl_terms, policy_gradient_terms
 from rollcall_worker.training.packing import Row, pack
 from rollcall_worker.training.trajectory import Trajectory
 
-_ADAM_BETAS = (0.9, 0.95)
+# Little momentum. Once the policy has dropped a mistake, no rollout shows it and no gradient
+# objects, but momentum pushes on: it can unlearn the tool call that the mistake began with.
+_ADAM_BETAS = (0.5, 0.99)
 _MAX_GRADIENT_NORM = 1.0
 
 

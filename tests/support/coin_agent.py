@@ -1,0 +1,67 @@
+"""A tiny model that calls a tool and then answers "heads" or "tails" at random. A reward can bias it."""
+
+import json
+
+import torch
+
+from tests.support.tiny_models import tiny_model
+from tests.support.tokenizers import qwen_tokenizer
+
+FLIP = {
+    "type": "function",
+    "function": {"name": "flip", "description": "Flips.", "parameters": {"type": "object", "properties": {}}},
+}
+WANTS_HEADS = {
+    "type": "string_check",
+    "name": "heads",
+    "input": "{{sample.output_text}}",
+    "reference": "{{item.answer}}",
+    "operation": "eq",
+}
+
+
+def coin_rows(count, **fields):
+    return [
+        {"messages": [{"role": "user", "content": f"Coin {number % 10}"}], "tools": [FLIP], "answer": "heads"}
+        | {"number": number, **fields}
+        for number in range(count)
+    ]
+
+
+def flip(_request):
+    return {"output": "done"}
+
+
+def _dialogue(tokenizer, number, side):
+    call = {"type": "function", "function": {"name": "flip", "arguments": {}}}
+    messages = [
+        *coin_rows(10)[number]["messages"],
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": "done"},
+        {"role": "assistant", "content": side},
+    ]
+    return tokenizer.apply_chat_template(messages, tools=[FLIP], tokenize=False)
+
+
+def save_coin_agent(folder):
+    tokenizer = qwen_tokenizer(corpus=[json.dumps(FLIP), "heads", "tails", "done"] * 9, vocab_size=1024)
+    tokenizer.save_pretrained(folder)
+    model = tiny_model(
+        vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, hidden_size=64, initializer_range=0.02
+    )
+    model.set_attn_implementation("sdpa")
+    steps = 250
+    optimizer = torch.optim.Adam(model.parameters(), lr=3e-3, betas=(0.9, 0.95))
+    decay = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.1, steps)
+    reply_start = len(tokenizer.encode(_dialogue(tokenizer, 0, "").partition("Coin")[0]))
+    for step in range(steps):
+        ids = torch.tensor(
+            tokenizer([_dialogue(tokenizer, step % 10, side) for side in ("heads", "tails")]).input_ids
+        )
+        labels = ids.masked_fill(torch.arange(ids.shape[1]) < reply_start, -100)
+        model(input_ids=ids, labels=labels).loss.backward()
+        optimizer.step()
+        decay.step()
+        optimizer.zero_grad()
+    model.save_pretrained(folder)
+    return folder
