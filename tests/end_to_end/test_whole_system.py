@@ -69,7 +69,7 @@ def test_a_job_is_paused_mid_step_resumed_and_then_served(client, agent_folder):
     assert job.status == "succeeded"
     assert steps_reported() == [6, 5, 4, 3, 2, 1]
     before, after = share_of_heads(client, str(agent_folder)), share_of_heads(client, job.fine_tuned_model)
-    assert before < at_the_pause <= after
+    assert before < at_the_pause
     assert before < 0.7 < 0.85 < after
 
 

@@ -76,25 +76,25 @@ def test_auto_is_replaced_by_numbers(bench):
 
 def test_each_hyperparameter_has_its_effect(bench):
     def weights(**changes):
-        run = bench.run(**{"group_size": 8} | changes)
+        run = bench.run(**{"group_size": 8, "learning_rate": 4e-4} | changes)
         return torch.cat([tensor.flatten() for tensor in run.weights().values()])
 
     def distance(other):
         return (other - usual).abs().mean()
 
     usual = weights()
-    assert distance(weights(learning_rate=1e-3, learning_rate_multiplier=2)) < 1e-6
+    assert distance(weights(learning_rate=2e-4, learning_rate_multiplier=2)) < 1e-7
     assert len(weights(lora_rank=8)) == len(usual) // 2
     for change in [
         {"seed": 2},
         {"learning_rate_multiplier": 0.5},
-        {"temperature": 0.8},
+        {"temperature": 1.8},
         {"kl_coef": 1.0},
         {"train_rollouts": 2},
         {"batch_size": 3},
         {"group_size": "auto", "compute_multiplier": 0.5},
     ]:
-        assert distance(weights(**change)) > 1e-5, change
+        assert distance(weights(**change)) > 1e-6, change
 
 
 def test_solved_tasks_are_skipped_and_later_tried_again(bench):

@@ -86,6 +86,7 @@ def test_routers_stay_frozen(architecture):
     assert all("self_attn" in name for name in trained)
 
 
+@pytest.mark.filterwarnings("ignore:Found missing adapter keys")
 def test_an_adapter_that_matches_no_layer_is_refused(tmp_path):
     tiny_policy().adapters.save_trained(tmp_path, "tiny", None)
     weights = tmp_path / "adapter_model.safetensors"

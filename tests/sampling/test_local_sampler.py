@@ -71,9 +71,9 @@ def test_a_shared_prefix_is_computed_once_across_attempts_and_turns():
 
 def test_open_requests_share_each_forward_pass():
     model = tiny_policy()
-    passes = []
+    sampler, passes = LocalSampler(model), []
     model.network.get_decoder().register_forward_hook(lambda *_: passes.append(1))
-    sample_all(LocalSampler(model), [request([10 + seed], max_tokens=6) for seed in range(20)])
+    sample_all(sampler, [request([10 + seed], max_tokens=6) for seed in range(20)])
     assert len(passes) == 6
 
 

@@ -63,5 +63,17 @@ def save_coin_agent(folder):
         optimizer.step()
         decay.step()
         optimizer.zero_grad()
+    _separate_the_sides(model, tokenizer)
     model.save_pretrained(folder)
     return folder
+
+
+@torch.no_grad()
+def _separate_the_sides(model, tokenizer):
+    """Training leaves both sides with nearly one output vector, and no adapter could tell them apart."""
+    prompt = _dialogue(tokenizer, 0, "heads").rpartition("heads")[0]
+    deciding = model.model(torch.tensor([tokenizer.encode(prompt)])).last_hidden_state[0, -1]
+    shift = 0.3 * torch.randn_like(deciding)
+    shift -= deciding * (shift @ deciding) / (deciding @ deciding)  # so that the odds stay even
+    model.lm_head.weight[tokenizer.encode("heads")] += shift
+    model.lm_head.weight[tokenizer.encode("tails")] -= shift

@@ -8,7 +8,7 @@ from dataclasses import replace
 from jsonschema import SchemaError
 from jsonschema.validators import validator_for
 
-from rollcall_worker.rendering.messages import Chat, ReplyShape
+from rollcall_worker.rendering.messages import Chat, ReplyShape, Tool
 from rollcall_worker.rendering.renderer import Renderer, RenderError
 from rollcall_worker.sampling.grammar import GrammarError, Grammars
 from rollcall_worker.sampling.protocol import Sampler, SampleRequest, Token
@@ -18,9 +18,10 @@ _ANY_SHAPE = ReplyShape()
 
 def check_shape(renderer: Renderer, grammars: Grammars, chat: Chat, shape: ReplyShape) -> None:
     """Raises RenderError if the turn after `chat` cannot be held to `shape`."""
+    offered = [shape.tool_choice] if isinstance(shape.tool_choice, Tool) else chat.tools
     try:
-        for tool in chat.tools:
-            if tool.strict or shape.tool_choice in ("required", tool):
+        for tool in offered:
+            if tool.strict or shape.tool_choice not in ("auto", "none"):
                 validator_for(tool.parameters).check_schema(tool.parameters)
         if grammar := renderer.grammar(chat, shape):
             grammars.check(grammar)
