@@ -100,3 +100,10 @@ def test_the_api_workers_and_heartbeats_share_one_file_under_load(api):
     assert exit_codes(workers) == [0, 0]
     for job in jobs:
         assert len(api.http.get(f"/fine_tuning/jobs/{job.id}/metrics").json()["data"]) == 15
+
+
+def test_the_database_is_private_even_in_a_folder_that_is_not(tmp_path):
+    tmp_path.chmod(0o755)
+    with closing(Store(Settings(data_dir=tmp_path))):
+        modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.glob("rollcall.db*")}
+    assert modes == dict.fromkeys(["rollcall.db", "rollcall.db-shm", "rollcall.db-wal"], 0o600)

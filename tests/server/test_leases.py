@@ -83,3 +83,11 @@ def test_racing_workers_claim_each_job_once(api):
     with ThreadPoolExecutor(8) as pool:
         leases = pool.map(lambda _: queue.claim(api.store, "validate"), range(16))
     assert sorted(lease.work_id for lease in leases if lease) == sorted(ids)
+
+
+def test_a_crash_report_masks_a_bare_token_and_spares_other_numbers(api):
+    headers = {"Authorization": "Bearer hunter2", "X-Version": "2"}
+    job = api.create_job({"tools": [{"name": "a", "server_url": "https://a.example", "headers": headers}]})
+    queue.release(api.store, queue.claim(api.store, "validate"), crash="line 120: bad token hunter2")
+    event = api.client.fine_tuning.jobs.list_events(job.id).data[0]
+    assert event.message.endswith("line 120: bad token **********")

@@ -3,7 +3,8 @@
 import fcntl
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Double, create_engine, event, inspect, text
@@ -32,6 +33,7 @@ class Store:
             max_overflow=-1,  # writers waiting for their turn must not take the connections from readers
             hide_parameters=True,  # they may hold header values
         )
+        _create_private(Path(str(self.engine.url.database)))
         event.listen(self.engine, "connect", _configure_sqlite)
         event.listen(self.engine, "begin", _begin_sqlite)
         self._writer = self.engine.execution_options(writes=True)
@@ -81,6 +83,15 @@ class DatabaseTime(FunctionElement[float]):
 @compiles(DatabaseTime, "sqlite")
 def _sqlite_time(*_: Any, **__: Any) -> str:
     return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+def _create_private(database: Path) -> None:
+    """It holds header values, and its folder may be open to all. SQLite's journals inherit the mode."""
+    try:
+        with suppress(FileExistsError):
+            database.touch(mode=0o600, exist_ok=False)
+    except OSError as error:
+        raise SystemExit(f"Cannot make the database {database}: {error.strerror}.") from None
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:

@@ -5,8 +5,9 @@ from typing import Literal
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rollcall.types.graders import MASK
-from rollcall.types.jobs import JobError
+from rollcall.calls import redact
+from rollcall.types.graders import EndpointGrader
+from rollcall.types.jobs import JobError, Reinforcement
 from rollcall_server.store import jobs, leases
 from rollcall_server.store.database import Store
 from rollcall_server.store.errors import LeaseLostError
@@ -97,11 +98,10 @@ def _hand_back(session: Session, job: JobRow, lease: LeaseRow, crash: str | None
 
 
 def _mask_header_values(job: JobRow, text: str) -> str:
-    reinforcement = job.method["reinforcement"]
-    for endpoint in (reinforcement["grader"], *reinforcement["tools"]):
-        for value in filter(None, endpoint.get("headers", {}).values()):
-            text = text.replace(value, MASK)
-    return text
+    method = Reinforcement.model_validate(job.method["reinforcement"])
+    for tool in method.tools:
+        text = redact(text, tool.headers)
+    return redact(text, method.grader.headers) if isinstance(method.grader, EndpointGrader) else text
 
 
 def _lock(session: Session, lease: Lease) -> JobRow:
