@@ -107,6 +107,16 @@ paths:
           minimum: 1
           default: 10000
           title: Limit
+      - name: api-version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Ignored. A client set up for Azure adds it to every request.
+          title: Api-Version
+        description: Ignored. A client set up for Azure adds it to every request.
       - name: order
         in: query
         required: false
@@ -400,6 +410,16 @@ paths:
           minimum: 1
           default: 20
           title: Limit
+      - name: api-version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Ignored. A client set up for Azure adds it to every request.
+          title: Api-Version
+        description: Ignored. A client set up for Azure adds it to every request.
       - name: metadata
         in: query
         required: false
@@ -621,6 +641,16 @@ paths:
           minimum: 1
           default: 20
           title: Limit
+      - name: api-version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Ignored. A client set up for Azure adds it to every request.
+          title: Api-Version
+        description: Ignored. A client set up for Azure adds it to every request.
       responses:
         '200':
           description: Successful Response
@@ -678,6 +708,16 @@ paths:
           minimum: 1
           default: 20
           title: Limit
+      - name: api-version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Ignored. A client set up for Azure adds it to every request.
+          title: Api-Version
+        description: Ignored. A client set up for Azure adds it to every request.
       responses:
         '200':
           description: Successful Response
@@ -736,6 +776,16 @@ paths:
           minimum: 1
           default: 20
           title: Limit
+      - name: api-version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Ignored. A client set up for Azure adds it to every request.
+          title: Api-Version
+        description: Ignored. A client set up for Azure adds it to every request.
       responses:
         '200':
           description: Successful Response
@@ -793,6 +843,16 @@ paths:
           minimum: 1
           default: 20
           title: Limit
+      - name: api-version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Ignored. A client set up for Azure adds it to every request.
+          title: Api-Version
+        description: Ignored. A client set up for Azure adds it to every request.
       - name: step
         in: query
         required: false
@@ -1239,7 +1299,7 @@ components:
           - type: string
           - type: 'null'
           title: Name
-          description: On a tool message only, where it repeats the call's name.
+          description: A label, accepted and not shown to the model.
       additionalProperties: false
       type: object
       required:
@@ -2142,6 +2202,16 @@ components:
           - type: string
           - type: 'null'
           title: Eval Id
+        usage_metrics:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Usage Metrics
+        shared_with_openai:
+          type: boolean
+          title: Shared With Openai
+          default: false
         trained_tokens:
           anyOf:
           - type: integer

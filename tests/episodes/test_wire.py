@@ -64,7 +64,7 @@ TOOL = {"type": "function", "function": {"name": "tide"}}
     [
         (ChatMessage, {"role": "user", "content": [{"type": "image_url", "image_url": {}}]}, "images"),
         (ChatMessage, {"role": "user"}, "needs 'content'"),
-        (ChatMessage, {"role": "user", "content": "a", "name": "Ann"}, "'name'"),
+        (ChatMessage, {"role": "user", "content": "a", "tool_call_id": "x"}, "'tool_call_id'"),
         (ChatMessage, {"role": "assistant", "audio": {"id": "a"}}, "audio"),
         (ChatMessage, {"role": "tool", "content": "a"}, "tool_call_id"),
         (ChatMessages, [calling("{}"), {"role": "tool", "content": "", "tool_call_id": "x"}], "message 1"),
@@ -82,3 +82,31 @@ def test_bad_input_is_explained(kind, value, advice):
         TypeAdapter(kind).validate_python(value)
     (fault,) = caught.value.errors()
     assert advice in f"{fault['loc']} {fault['msg']}"
+
+
+@pytest.mark.parametrize("role", ["system", "user", "assistant"])
+def test_a_message_may_be_labelled_with_a_name(role):
+    assert read({"role": role, "content": "a", "name": "Ann"}) == Message(role, "a")
+
+
+def format_of(schema):
+    return ResponseFormat(type="json_schema", json_schema={"name": "a", "schema": schema})
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "string", "pattern": r"^\p{L}+$"},
+        {"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"type": "number"}]},
+    ],
+)
+def test_a_schema_is_read_in_its_own_dialect(schema):
+    assert format_of(schema).answer_schema == schema
+
+
+def test_a_schema_too_deep_to_check_is_refused():
+    schema = {}
+    for _ in range(200):
+        schema = {"properties": {"a": schema}}
+    with pytest.raises(ValidationError, match="nested too deeply"):
+        format_of(schema)

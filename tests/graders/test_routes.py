@@ -112,3 +112,12 @@ def test_run_an_endpoint(graders):
     assert (request.json["trace_id"], request.json["item"]) == ("trace_1", {"id": 2**70})
     assert (failed.reward, raised_flags(failed)) == (0, {"endpoint_grader_server_error"})
     assert f"bad key {MASK}" in failed.metadata.errors.endpoint_grader_server_error_details
+
+
+def test_a_masked_header_is_not_sent(graders):
+    with MockServer(lambda request: {"score": 1}) as server, pytest.raises(openai.BadRequestError) as refusal:
+        graders.run(
+            grader={"type": "endpoint", "url": server.url, "headers": {"X-Key": MASK}}, model_sample=""
+        )
+    assert refusal.value.param == "grader.headers.X-Key"
+    assert not server.requests

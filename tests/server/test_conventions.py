@@ -123,3 +123,8 @@ def test_a_failed_write_is_not_retried_and_can_be_found_in_the_log(shared_api, m
     assert len(calls) == 1
     assert "internal detail" not in failure.value.message
     assert failure.value.request_id in caplog.text
+
+
+@pytest.mark.parametrize("path", ["/files", "/fine_tuning/jobs"])
+def test_azures_api_version_is_ignored(shared_api, path):
+    assert shared_api.http.get(f"{path}?api-version=preview").json() == shared_api.http.get(path).json()

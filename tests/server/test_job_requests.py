@@ -3,6 +3,8 @@ import json
 import openai
 import pytest
 
+from rollcall.types.graders import MASK
+from rollcall.types.jobs import Hyperparameters
 from tests.support.api import BASE_MODEL, GRADER
 from tests.support.jobs import start_training
 
@@ -154,3 +156,24 @@ def test_jobs_are_paged_and_filtered_by_metadata(api):
     assert listed(extra_query={"metadata": "null"}) == [3, 1]
     found = api.http.get("/fine_tuning/jobs", params={"metadata[team]": "a", "metadata[odd.key [1]]": ""})
     assert [job["id"] for job in found.json()["data"]] == [ids[0]]
+
+
+def test_a_started_job_can_be_run_again_from_its_echo(api):
+    job = api.create_job({"hyperparameters": {"compute_multiplier": 2}})
+    start_training(api.store)[0].record_plan(Hyperparameters(group_size=16, compute_multiplier=2), 1, None)
+    method = api.http.get(f"/fine_tuning/jobs/{job.id}").json()["method"]
+    copy = api.create_job(method["reinforcement"])
+    assert api.http.get(f"/fine_tuning/jobs/{copy.id}").json()["method"] == method
+
+
+@pytest.mark.parametrize(
+    ("reinforcement", "owner"),
+    [
+        ({"tools": [TOOL | {"headers": {"X-Key": MASK}}]}, "tools[0]"),
+        ({"grader": {"type": "endpoint", "url": "https://g.example", "headers": {"X-Key": MASK}}}, "grader"),
+    ],
+)
+def test_a_masked_header_is_not_taken_for_its_value(shared_api, reinforcement, owner):
+    with pytest.raises(openai.BadRequestError, match="Give the real value") as refusal:
+        shared_api.create_job(reinforcement)
+    assert refusal.value.param == f"{INSIDE}.{owner}.headers.X-Key"

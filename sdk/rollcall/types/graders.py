@@ -18,6 +18,7 @@ from pydantic import (
 from rollcall import jsontext
 from rollcall.templates import Variable, variables
 from rollcall.types.base import JsonObject, Reply, Request
+from rollcall.types.common import FieldError
 
 MASK = "**********"
 # Header values are dumped as MASK, except by `model_dump(mode="json", context=REVEAL_SECRETS)`.
@@ -51,6 +52,13 @@ def _check_headers(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
         if not (secret.isascii() and secret.isprintable()) or secret != secret.strip():
             raise ValueError(f"the value of {name} must be one line of ASCII, with no space at either end")
     return headers
+
+
+def refuse_masked(headers: dict[str, SecretStr], param: str) -> None:
+    """For headers that are to be sent. Replies hold the same types, so `Headers` has to take a mask."""
+    for name, value in headers.items():
+        if value.get_secret_value() == MASK:
+            raise FieldError(f"{param}.{name}", "this is the mask that replies show. Give the real value")
 
 
 def _dump_headers(headers: dict[str, SecretStr], info: SerializationInfo) -> dict[str, str]:
@@ -202,6 +210,12 @@ class GraderRunRequest(Request):
     model_sample: str
     item: Annotated[JsonObject, AfterValidator(_check_item)] = Field(default_factory=dict)
     trace_id: str | None = None
+
+    @model_validator(mode="after")
+    def _has_real_headers(self) -> Self:
+        if isinstance(self.grader, EndpointGrader):
+            refuse_masked(self.grader.headers, "grader.headers")
+        return self
 
 
 class GraderErrors(Reply):

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from rollcall.types.base import JsonObject, Reply, Request
 from rollcall.types.common import FieldError, Metadata, Resource
-from rollcall.types.graders import Grader, Headers, HttpUrl
+from rollcall.types.graders import EndpointGrader, Grader, Headers, HttpUrl, refuse_masked
 from rollcall.types.messages import ResponseFormat
 
 Auto = Literal["auto"]
@@ -141,9 +141,9 @@ class JobRequest(Request):
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
-        # Not checked on Hyperparameters itself, because a started job echoes both resolved values.
         chosen = self.method.reinforcement.hyperparameters
-        if chosen.group_size != "auto" and chosen.compute_multiplier not in ("auto", 1):
+        echoed = chosen.attempts_per_task / DEFAULT_GROUP_SIZE  # a started job shows both, and may be copied
+        if chosen.group_size != "auto" and chosen.compute_multiplier not in ("auto", 1, echoed):
             raise FieldError(
                 "method.reinforcement.hyperparameters.group_size",
                 "group_size and compute_multiplier both set the attempts per task. Give only one of them",
@@ -153,6 +153,15 @@ class JobRequest(Request):
                 "method.reinforcement.hyperparameters.train_rollouts",
                 f"a group has only {chosen.attempts_per_task} attempts. Lower it, or raise group_size",
             )
+        return self
+
+    @model_validator(mode="after")
+    def _has_real_headers(self) -> Self:
+        reinforcement = self.method.reinforcement
+        if isinstance(reinforcement.grader, EndpointGrader):
+            refuse_masked(reinforcement.grader.headers, "method.reinforcement.grader.headers")
+        for index, tool in enumerate(reinforcement.tools):
+            refuse_masked(tool.headers, f"method.reinforcement.tools[{index}].headers")
         return self
 
 
@@ -183,6 +192,8 @@ class Job(Resource):
     metadata: dict[str, str] | None
     integrations: list[JsonObject] = Field([])
     eval_id: str | None = None
+    usage_metrics: JsonObject | None = None
+    shared_with_openai: bool = False
     trained_tokens: int | None
     estimated_finish: int | None
     finished_at: int | None

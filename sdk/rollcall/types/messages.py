@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from jsonschema import Draft202012Validator, SchemaError
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from rollcall.schemas import schema_fault
 from rollcall.types.base import JsonObject, Request
 
 
@@ -64,16 +64,11 @@ class ChatMessage(_Echoed):
     reasoning_content: str | None = None
     tool_calls: list[ChatToolCall] = Field(default_factory=list)
     tool_call_id: str | None = None
-    name: str | None = Field(None, description="On a tool message only, where it repeats the call's name.")
+    name: str | None = Field(None, description="A label, accepted and not shown to the model.")
 
     @model_validator(mode="after")
     def _fits_role(self) -> Self:
-        owners = {
-            "reasoning_content": "assistant",
-            "tool_calls": "assistant",
-            "tool_call_id": "tool",
-            "name": "tool",
-        }
+        owners = {"reasoning_content": "assistant", "tool_calls": "assistant", "tool_call_id": "tool"}
         for key, role in owners.items():
             if getattr(self, key) and self.role != role:
                 raise ValueError(f"only the role '{role}' takes '{key}'; remove it from this message")
@@ -133,10 +128,8 @@ class NamedSchema(Request):
     @field_validator("schema_")
     @classmethod
     def _is_json_schema(cls, schema: JsonObject) -> JsonObject:
-        try:
-            Draft202012Validator.check_schema(schema)
-        except SchemaError as error:
-            raise ValueError(f"not a valid JSON schema at {error.json_path}: {error.message}") from None
+        if fault := schema_fault(schema):
+            raise ValueError(f"not a valid JSON schema {fault}")
         return schema
 
 
