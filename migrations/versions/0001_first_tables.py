@@ -79,6 +79,7 @@ def upgrade() -> None:
         sa.Column("seed", INTEGER, nullable=False),
         sa.Column("suffix", sa.Text(), nullable=True),
         sa.Column("metadata", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("api_host", sa.Text(), nullable=False),
         sa.Column("base_model", sa.Text(), nullable=False),
         sa.Column("base_revision", sa.Text(), nullable=True),
         sa.Column("parent_job_id", sa.Text(), nullable=True),

@@ -92,8 +92,10 @@ async def _post(client: httpx.AsyncClient, server: servers.Server, body: str) ->
         return None
     if response.is_success:
         return response
-    await response.aclose()  # another process has taken the port
-    return None
+    await response.aclose()
+    if response.is_server_error:
+        raise _unavailable("The inference process could not read this request. The server's log says why.")
+    return None  # another process has taken the port
 
 
 def _unavailable(message: str) -> InferenceError:

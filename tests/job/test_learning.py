@@ -77,6 +77,7 @@ def test_auto_is_replaced_by_numbers(bench):
 def test_each_hyperparameter_has_its_effect(bench):
     def weights(**changes):
         run = bench.run(**{"group_size": 8, "learning_rate": 4e-4} | changes)
+        assert run.job.error is None
         return torch.cat([tensor.flatten() for tensor in run.weights().values()])
 
     def distance(other):
@@ -88,7 +89,7 @@ def test_each_hyperparameter_has_its_effect(bench):
     for change in [
         {"seed": 2},
         {"learning_rate_multiplier": 0.5},
-        {"temperature": 1.8},
+        {"temperature": 1.4},
         {"kl_coef": 1.0},
         {"train_rollouts": 2},
         {"batch_size": 3},

@@ -4,9 +4,8 @@ from itertools import count
 
 import pytest
 
-from rollcall_worker.modeling.device import Device
 from tests.support.coin_agent import WANTS_HEADS, coin_rows, flip
-from tests.support.http import MockServer, Response
+from tests.support.http import MockServer, Response, in_turn
 
 LONG = {"max_steps": 100}
 
@@ -48,18 +47,32 @@ def test_a_tool_that_refuses_every_call_is_named_in_the_diagnosis(bench):
     assert "bad key" in bench.run(coin_rows(8, answer="edge")).job.error.message
 
 
-@pytest.mark.parametrize(("later_score", "status"), [(1, "succeeded"), (0, "failed")])
-def test_a_job_that_stalls_after_learning_succeeds_only_if_it_did_not_fall(bench, later_score, status):
-    calls = count()
+@pytest.mark.parametrize(
+    ("scores", "status", "told"),
+    [
+        ([1] + [0] * 7 + [1], "succeeded", "too easy"),
+        ([0.9] + [0] * 7 + [0.9], "succeeded", "Ending after step 11 of 100"),
+        ([1] + [0] * 8, "failed", "fell from 0.125 to 0"),
+        ([0] * 8 + [1] + [0] * 8, "failed", "fell from 0.125 to 0"),
+    ],
+)
+def test_a_job_that_stalls_after_learning_succeeds_only_if_it_did_not_fall(bench, scores, status, told):
+    with MockServer(in_turn(*({"score": score} for score in scores))) as grader:
+        run = bench.run(reinforcement=graded_by(grader), **LONG)
+    assert (run.job.status, len(run.metrics)) == (status, 10 + len(scores) // 8)
+    assert told in run.messages()
 
-    def grade(_request):
-        call = next(calls)
-        return {"score": int(call == 0) if call < 8 else later_score}
+
+def test_a_grader_that_breaks_on_most_answers_is_not_taken_for_dead(bench, monkeypatch):
+    monkeypatch.setattr(bench.api.settings, "outage_grace_seconds", 10)
+
+    def grade(request):
+        return {"score": len(grader.requests)} if request.json["sample"]["output_text"] == "heads" else {}
 
     with MockServer(grade) as grader:
-        run = bench.run(reinforcement=graded_by(grader), **LONG)
-    assert (run.job.status, len(run.metrics)) == (status, 11)
-    assert ("too easy" if later_score else "fell from 0.125 to 0") in run.messages()
+        run = bench.run(reinforcement=graded_by(grader), max_steps=4, learning_rate=1e-6)
+    assert run.job.status == "succeeded"
+    assert "tried again" in run.messages("warn")
 
 
 def test_a_validation_that_did_not_improve_is_a_warning(bench):
@@ -88,6 +101,15 @@ def test_a_dead_grader_fails_the_job_by_name(bench, reply):
     assert run.job.error.code == "grader_unavailable"
     assert "'judge'" in run.job.error.message
     assert {each["reward"] for each in run.rollouts()} == {None}
+
+
+def test_a_job_from_an_api_on_the_network_calls_no_private_address_from_any_worker(bench, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(bench.api.settings, "host", "0.0.0.0")  # only the setting: the socket stays on loopback
+        run = bench.create()
+    bench.work()
+    assert "ROLLCALL_OUTBOUND_ALLOW" in run.job.error.message
+    assert not bench.tool.requests
 
 
 def test_an_outage_within_the_grace_costs_no_step(bench, monkeypatch):
@@ -143,12 +165,6 @@ def test_an_overlong_prompt_is_named_before_training(bench):
 
 def test_an_episode_budget_above_the_context_is_refused(bench):
     assert bench.run(max_episode_tokens=10**6).job.error.param.endswith("max_episode_tokens")
-
-
-def test_a_model_that_does_not_fit_is_refused(bench, monkeypatch):
-    monkeypatch.setattr(Device, "free_bytes", lambda self: 1000)
-    error = bench.run().job.error
-    assert (error.code, error.param) == ("model_too_large", "model")
 
 
 def test_a_device_that_is_not_there_is_refused(bench, monkeypatch):

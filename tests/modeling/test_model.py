@@ -5,6 +5,7 @@ import weakref
 
 import pytest
 import torch
+from peft import PeftModel
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForImageTextToText
 
@@ -13,7 +14,7 @@ from rollcall_worker.modeling.device import CPU, Device, pick_device
 from rollcall_worker.modeling.model import LanguageModel, UnsupportedModel, load_model
 from rollcall_worker.sampling.local import LocalSampler
 from rollcall_worker.training.trainer import Trainer
-from tests.support.policies import request, sample_all, tiny_policy, trajectory_of
+from tests.support.policies import own_logprobs, request, sample_all, tiny_policy, trajectory_of
 from tests.support.tiny_models import ARCHITECTURES, RECURRENT, tiny_model
 
 PROMPT = list(range(1, 20))
@@ -86,6 +87,23 @@ def test_routers_stay_frozen(architecture):
     assert all("self_attn" in name for name in trained)
 
 
+def test_the_adapter_of_a_model_with_dense_and_expert_layers_loads_again(tmp_path):
+    layers = {"num_hidden_layers": 4, "mlp_only_layers": [0]}
+    trained = tiny_policy("qwen3_moe", share_prefixes=False, **layers)
+    trained.adapters.save_trained(tmp_path / "first", "tiny", None)
+    resumed = LanguageModel(tiny_model("qwen3_moe", **layers))
+    resumed.adapters.load_trained(tmp_path / "first")
+    resumed.adapters.save_trained(tmp_path / "second", "tiny", None)
+    loaded = PeftModel.from_pretrained(tiny_model("qwen3_moe", **layers), tmp_path / "second")
+    torch.testing.assert_close(own_logprobs(loaded, PROMPT), own_logprobs(trained.network, PROMPT))
+
+
+def test_a_context_ends_where_positions_start_to_depend_on_the_batch():
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, "original_max_position_embeddings": 64, "factor": 32}
+    rope |= {"short_factor": [1.0] * 4, "long_factor": [4.0] * 4}
+    assert LanguageModel(tiny_model(rope_parameters=rope)).context_length == 64
+
+
 @pytest.mark.filterwarnings("ignore:Found missing adapter keys")
 def test_an_adapter_that_matches_no_layer_is_refused(tmp_path):
     tiny_policy().adapters.save_trained(tmp_path, "tiny", None)
@@ -108,6 +126,14 @@ def test_a_model_that_cannot_be_trained_is_refused_with_advice(tmp_path, change,
     config = tmp_path / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     with pytest.raises(UnsupportedModel, match=advice):
+        load_model(tmp_path, CPU)
+
+
+def test_weights_that_are_cut_off_are_refused_with_advice(tmp_path):
+    tiny_model().save_pretrained(tmp_path)
+    weights = tmp_path / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-100])
+    with pytest.raises(UnsupportedModel, match="Download them again"):
         load_model(tmp_path, CPU)
 
 

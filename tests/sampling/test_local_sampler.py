@@ -5,8 +5,9 @@ import pytest
 import torch
 from peft import PeftModel
 
+from rollcall_worker.modeling import attention
 from rollcall_worker.modeling.model import LanguageModel
-from rollcall_worker.sampling import decoders, local
+from rollcall_worker.sampling import cache, decoders, local
 from rollcall_worker.sampling.local import LocalSampler
 from rollcall_worker.sampling.protocol import Adapter
 from rollcall_worker.training.trainer import Trainer
@@ -77,13 +78,16 @@ def test_open_requests_share_each_forward_pass():
     assert len(passes) == 6
 
 
-@pytest.mark.parametrize("architecture", ["mistral", RECURRENT])
+@pytest.mark.parametrize("architecture", ["mistral", "gpt_oss", RECURRENT])
 def test_a_full_cache_and_small_passes_change_no_reply(architecture, monkeypatch):
     model = tiny_policy(architecture)
     requests = [request(prompt, seed=seed, max_tokens=2 + seed) for seed, prompt in enumerate(PROMPTS)]
     alone = [ids(sample_all(LocalSampler(model), [each])[0]) for each in requests]
     monkeypatch.setitem(decoders._TOKENS_PER_PASS, "cpu", 5)
     monkeypatch.setitem(decoders._PADDED_BATCH_SIZE, "cpu", 4)
+    monkeypatch.setitem(decoders._PADDED_PROMPT_TOKENS, "cpu", 45)
+    monkeypatch.setitem(cache._SCORES_PER_BLOCK, "cpu", 60)
+    monkeypatch.setattr(attention, "_SCORES_PER_CHUNK", 50)
     assert list(map(ids, sample_all(LocalSampler(model, cache_tokens=27), requests))) == alone
 
 

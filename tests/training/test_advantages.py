@@ -13,7 +13,7 @@ def test_an_absent_reward_is_in_neither_the_mean_nor_the_update():
     assert group_advantages([-1, None, -3]) == {0: 1, 2: -1}
 
 
-@pytest.mark.parametrize("rewards", [[0.35] * 8, [0.1] * 3, [1.0], [None, None], [0.7, None]])
+@pytest.mark.parametrize("rewards", [[0.35] * 8, [0.1 + 0.2, 0.3], [1.0], [None, None], [0.7, None]])
 def test_a_group_without_variance_never_reaches_the_update(rewards):
     assert group_advantages(rewards) == {}
 

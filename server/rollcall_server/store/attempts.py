@@ -30,6 +30,7 @@ class ResumePoint:
 class JobInput:
     id: str
     project_id: str
+    api_host: str
     seed: int
     base_model: str
     base_revision: str | None  # set if the parent model or an earlier attempt has fixed it
@@ -56,6 +57,7 @@ class JobAttempt:
             return JobInput(
                 id=job.id,
                 project_id=job.project_id,
+                api_host=job.api_host,
                 seed=job.seed,
                 base_model=job.base_model,
                 base_revision=job.base_revision,

@@ -32,6 +32,7 @@ def create(store: Store, project_id: str, request: JobRequest) -> Job:
             seed=secrets.randbelow(2**31) if request.seed is None else request.seed,
             suffix=request.suffix,
             user_metadata=request.metadata or None,
+            api_host=store.settings.host,
             base_model=model.base,
             base_revision=model.revision,
             parent_job_id=model.job_id,

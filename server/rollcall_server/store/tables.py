@@ -92,6 +92,7 @@ class JobRow(OwnedRow):
     seed: Mapped[int]
     suffix: Mapped[str | None]
     user_metadata: Mapped[JsonObject | None] = mapped_column("metadata")
+    api_host: Mapped[str]  # where the API that took the job listens, which decides what the job may call
 
     base_model: Mapped[str]
     base_revision: Mapped[str | None]

@@ -5,9 +5,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
-from jsonschema import SchemaError
-from jsonschema.validators import validator_for
-
+from rollcall.schemas import schema_fault
 from rollcall_worker.rendering.messages import Chat, ReplyShape, Tool
 from rollcall_worker.rendering.renderer import Renderer, RenderError
 from rollcall_worker.sampling.grammar import GrammarError, Grammars
@@ -19,14 +17,13 @@ _ANY_SHAPE = ReplyShape()
 def check_shape(renderer: Renderer, grammars: Grammars, chat: Chat, shape: ReplyShape) -> None:
     """Raises RenderError if the turn after `chat` cannot be held to `shape`."""
     offered = [shape.tool_choice] if isinstance(shape.tool_choice, Tool) else chat.tools
+    for tool in offered:
+        is_enforced = tool.strict or shape.tool_choice not in ("auto", "none")
+        if is_enforced and (fault := schema_fault(tool.parameters)):
+            raise RenderError(f"The parameters of '{tool.name}' are not a JSON schema {fault}")
     try:
-        for tool in offered:
-            if tool.strict or shape.tool_choice not in ("auto", "none"):
-                validator_for(tool.parameters).check_schema(tool.parameters)
         if grammar := renderer.grammar(chat, shape):
             grammars.check(grammar)
-    except SchemaError as error:
-        raise RenderError(f"A tool's parameters are not a valid JSON schema: {error.message}") from error
     except GrammarError as error:
         raise RenderError(str(error)) from error
 

@@ -50,12 +50,14 @@ def standing_warnings(training: Training) -> dict[str, str]:
 
 
 def check_learned(progress: Progress, *, is_stalled: bool) -> None:
-    """Raises JobFailure for a job that never updated, or that ended stuck below where it began."""
+    """Raises JobFailure for a job that never updated, or that is stuck with nothing to show for it."""
     drought = progress.drought
     if not progress.updates:
         raise JobFailure("no_reward_variance", f"The model is unchanged. {drought.explain()}")
-    first, last = progress.first_train_reward, drought.mean_reward
-    if is_stalled and first is not None and last is not None and last < first:
+    if not is_stalled or drought.correct or (progress.validation_gain or 0) > 0:
+        return
+    first, last = progress.reward_while_learning, drought.mean_reward
+    if last is not None and last < first:
         raise JobFailure(
             "reward_collapsed",
             f"The training reward fell from {first:.3g} to {last:.3g}, and stayed there. {drought.explain()} "
@@ -65,7 +67,7 @@ def check_learned(progress: Progress, *, is_stalled: bool) -> None:
 
 def validation_warning(progress: Progress) -> str | None:
     rewards = progress.valid_rewards
-    if 0 not in rewards or progress.step not in rewards or rewards[progress.step] > rewards[0]:
+    if progress.validation_gain is None or progress.validation_gain > 0:
         return None
     best = max(rewards, key=rewards.__getitem__)
     advice = f"The checkpoint of step {best} did best, with {rewards[best]:.3g}."

@@ -59,8 +59,11 @@ class Collector:
         batch.seconds = time.monotonic() - started
 
     async def _run(self, batch: Batch, adapter: Adapter, attempts: Sequence[int]) -> list[Episode]:
+        # A second run draws anew, or a call that breaks the tool would be made again and again.
+        round_seed = f"{batch.seed}:{len(batch.episodes)}" if batch.episodes else batch.seed
+
         async def run_one(attempt: int) -> Episode:
-            seed = random.Random(f"{batch.seed}:{attempt}").getrandbits(62)
+            seed = random.Random(f"{round_seed}:{attempt}").getrandbits(62)
             async with self._slots:
                 episode = await self._loop.run(batch.tasks[attempt // batch.attempts_per_task], adapter, seed)
             batch.episodes.append(episode)

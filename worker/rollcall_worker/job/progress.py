@@ -22,11 +22,17 @@ class Progress(BaseModel):
     updates: int = 0
     trained_tokens: int = 0
     drought: Drought = Field(default_factory=Drought)
-    first_train_reward: float | None = None
+    reward_while_learning: float = 0.0  # the mean over the steps that made an update
     valid_rewards: dict[int, float] = Field(default_factory=dict)  # by step
     step_seconds: float = 0.0  # summed, without validations
     validation_seconds: float = 0.0  # of the latest one
     warnings_given: set[str] = Field(default_factory=set)
+
+    @property
+    def validation_gain(self) -> float | None:
+        """From step 0 to the current step, if both were validated."""
+        before, now = self.valid_rewards.get(0), self.valid_rewards.get(self.step)
+        return None if before is None or now is None else now - before
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -1,7 +1,5 @@
 """Gets a claimed job from its row to its first step: checks, the model, the plan and the wiring."""
 
-import time
-
 import torch
 from transformers.utils import logging as transformers_logging
 
@@ -14,6 +12,7 @@ from rollcall_worker import hub
 from rollcall_worker.dataset import Dataset
 from rollcall_worker.episodes.loop import EpisodeLoop, Rules
 from rollcall_worker.episodes.tools import ToolCaller
+from rollcall_worker.job.announcements import DownloadEvents, announce_start
 from rollcall_worker.job.collector import Collector
 from rollcall_worker.job.failure import JobFailure, bad_hyperparameter
 from rollcall_worker.job.intake import parent_rank
@@ -28,11 +27,10 @@ from rollcall_worker.modeling.device import DeviceUnavailable, pick_device
 from rollcall_worker.modeling.model import LanguageModel, UnsupportedModel, load_model
 from rollcall_worker.rendering.renderer import Renderer, RenderError, load_renderer
 from rollcall_worker.sampling.grammar import Grammars
-from rollcall_worker.sampling.local import LocalSampler
+from rollcall_worker.sampling.local import LocalSampler, affordable_cache_tokens
 from rollcall_worker.training.trainer import Trainer
 
 _MEMORY_OVER_WEIGHTS = 1.25  # the least that leaves room for a cache and a row's activations
-_SECONDS_BETWEEN_DOWNLOAD_EVENTS = 10
 
 
 async def train(store: Store, attempt: JobAttempt) -> None:
@@ -44,10 +42,12 @@ async def train(store: Store, attempt: JobAttempt) -> None:
     except DeviceUnavailable as error:
         raise JobFailure("device_unavailable", str(error)) from error
     except torch.OutOfMemoryError as error:
-        advice = "Lower ROLLCALL_ROW_TOKENS or max_episode_tokens, or choose a smaller model."
+        advice = "Lower max_episode_tokens, ROLLCALL_MAX_CONCURRENT_EPISODES or ROLLCALL_ROW_TOKENS."
         raise JobFailure("out_of_memory", f"The GPU ran out of memory. {advice}") from error
     except FloatingPointError as error:
-        advice = "Lower learning_rate_multiplier, and check that the grader's scores are of a sane size."
+        advice = (
+            "If steps went well at first, lower the learning rate. Else check the scores and the weights."
+        )
         raise JobFailure("training_diverged", f"{error} {advice}") from error
 
 
@@ -65,8 +65,11 @@ def _prepare(store: Store, attempt: JobAttempt) -> Steps:
     resolved = job.resolved_hyperparameters
     longest_prompt = 0 if resolved else check_prompts(job, renderer, grammars, base.context_length)
 
-    model = load_model(hub.fetch_model(base, _DownloadEvents(attempt, base.name)), device)
-    sampler = LocalSampler(model, constraint=grammars.constraint)
+    model = load_model(hub.fetch_model(base, DownloadEvents(attempt, base.name)), device)
+    # A resumed job keeps its episode budget, even if less memory is free now.
+    promised = Plan.from_wire(resolved).max_episode_tokens if resolved else 0
+    cache_tokens = max(affordable_cache_tokens(model), promised)
+    sampler = LocalSampler(model, constraint=grammars.constraint, cache_tokens=cache_tokens)
     given = Circumstances(
         training_rows=len(training_set),
         validation_rows=len(validation_set or ()),
@@ -79,12 +82,12 @@ def _prepare(store: Store, attempt: JobAttempt) -> Steps:
     if (needed := max(plan.max_episode_tokens, longest_prompt + 1)) > sampler.context_length:
         raise bad_hyperparameter(
             "max_episode_tokens",
-            f"An episode can take {needed:,} tokens, and {device.name} has memory for "
+            f"An episode can take {needed:,} tokens, and on {device.name} this model has room for "
             f"{sampler.context_length:,}. Lower max_episode_tokens, shorten the prompts or free some memory.",
         )
     total_steps = plan.total_steps(len(training_set))
     attempt.record_plan(plan.to_wire(), total_steps, base.revision)
-    _announce(attempt, plan, total_steps, model, renderer)
+    announce_start(attempt, plan, total_steps, model, renderer)
 
     trainer = _trainer(job, plan, model, settings.row_tokens)
     loop = _episode_loop(store, job, plan, renderer, sampler)
@@ -126,7 +129,9 @@ def _trainer(job: JobInput, plan: Plan, model: LanguageModel, row_tokens: int | 
 def _episode_loop(
     store: Store, job: JobInput, plan: Plan, renderer: Renderer, sampler: LocalSampler
 ) -> EpisodeLoop:
-    http, backoff = Outbound(store.settings), store.settings.retry_backoff_seconds
+    # A worker started apart from the API does not know that the API listens on the network. The job does.
+    http = Outbound(store.settings.model_copy(update={"host": job.api_host}))
+    backoff = store.settings.retry_backoff_seconds
     judge = ServedJudge(store, job.project_id)
     rules = Rules(
         max_episode_steps=job.method.max_episode_steps,
@@ -146,32 +151,3 @@ def _progress(job: JobInput, plan: Plan, rows: int) -> Progress:
         return Progress.load(job.resume.folder)
     schedule = Schedule(rows, plan.n_epochs, plan.batch_size, job.seed, plan.skip_solved_after)
     return Progress(upcoming=schedule.next_batch(), schedule=schedule)
-
-
-def _announce(attempt: JobAttempt, plan: Plan, steps: int, model: LanguageModel, renderer: Renderer) -> None:
-    precision = str(model.device.dtype).removeprefix("torch.")
-    attempt.add_event(
-        f"Training on {model.device.name} in {precision}: {steps} steps of {plan.batch_size} tasks x "
-        f"{plan.group_size} attempts, strictly on-policy, at a learning rate of "
-        f"{plan.effective_learning_rate:g}. Tool calls use the {renderer.family} format."
-    )
-    if plan.reasoning_effort != "default":
-        attempt.add_event(renderer.describe_reasoning(plan.reasoning_effort))
-    if model.plain_path_reason:
-        slower = "This model takes the plain path, which shares no prefixes and is slower"
-        attempt.add_event(f"{slower}: {model.plain_path_reason}.", "warn")
-    else:
-        attempt.add_event("Sampling and updates run on the prefix tree.")
-
-
-class _DownloadEvents:
-    def __init__(self, attempt: JobAttempt, model: str) -> None:
-        self._attempt = attempt
-        self._model = model
-        self._due = 0.0
-
-    def __call__(self, done: int, total: int) -> None:
-        if done == total or time.monotonic() >= self._due:
-            self._due = time.monotonic() + _SECONDS_BETWEEN_DOWNLOAD_EVENTS
-            message = f"Downloading {self._model}: {done / total:.0%} of {total / 1e9:.2f} GB."
-            self._attempt.add_event(message, data={"downloaded_bytes": done, "total_bytes": total})

@@ -78,10 +78,9 @@ class Steps:
     def _record(self, training: Training) -> None:
         progress, batch, grader = self.progress, training.batch, self.job.method.grader
         progress.step_seconds += batch.seconds + training.update_seconds
-        if progress.first_train_reward is None:
-            progress.first_train_reward = mean_reward(batch)
-        if training.update:
+        if training.update and (reward := mean_reward(batch)) is not None:
             progress.updates += 1
+            progress.reward_while_learning += (reward - progress.reward_while_learning) / progress.updates
             progress.trained_tokens += training.update.raw_tokens
             progress.drought = Drought()
         else:

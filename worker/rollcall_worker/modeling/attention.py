@@ -3,6 +3,7 @@
 A forward pass takes a flat list of tree nodes. Its `Layout` says which nodes each one may see.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol
@@ -11,9 +12,12 @@ import torch
 from torch import Tensor
 from torch.nn.attention.flex_attention import AuxRequest, BlockMask, create_block_mask, flex_attention
 from torch.nn.functional import scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
 from transformers import AttentionInterface
 
 TREE_ATTENTION = "rollcall_tree"
+
+_SCORES_PER_CHUNK = 2**26
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,14 +55,14 @@ class Mask:
             output = scaled_dot_product_attention(query, key, value, attn_mask=bias, scale=layer.scale)
             return output.reshape(1, heads, queries, -1)
 
-        scores = (query @ key.mT).float() * layer.scale
-        if layer.softcap is not None:
-            scores = torch.tanh(scores / layer.softcap) * layer.softcap
-        scores = scores + bias
-        output = (scores.softmax(-1).to(value.dtype) @ value).reshape(1, heads, queries, -1)
-        if layer.sinks is not None:
-            output = _drain(output, scores.logsumexp(-1).reshape(1, heads, queries), layer.sinks)
-        return output
+        size = max(1, _SCORES_PER_CHUNK // (key_heads * key.shape[2]))
+        chunks = [
+            checkpoint(_explicit_attention, layer, some, key, value, their_bias, use_reentrant=False)
+            for some, their_bias in zip(query.split(size, dim=2), bias.split(size), strict=True)
+        ]
+        output, log_total = (torch.cat(parts, dim=2) for parts in zip(*chunks, strict=True))
+        output = output.reshape(1, heads, queries, -1)
+        return output if layer.sinks is None else _drain(output, log_total.reshape(1, heads, -1), layer.sinks)
 
     def _bias(self, window: int | None, repeats: int, dtype: torch.dtype) -> Tensor:
         if (window, repeats) not in self._biases:
@@ -68,6 +72,17 @@ class Mask:
             bias = torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, -torch.inf)
             self._biases[window, repeats] = bias.repeat(repeats, 1)
         return self._biases[window, repeats]
+
+
+def _explicit_attention(
+    layer: Layer, query: Tensor, key: Tensor, value: Tensor, bias: Tensor
+) -> tuple[Tensor, Tensor]:
+    """For what SDPA cannot do: it has no soft cap, and does not give the softmax's log total."""
+    scores = (query @ key.mT).float() * layer.scale
+    if layer.softcap is not None:
+        scores = torch.tanh(scores / layer.softcap) * layer.softcap
+    scores = scores + bias
+    return scores.softmax(-1).to(value.dtype) @ value, scores.logsumexp(-1)
 
 
 def dense_tree_layout(positions: Tensor, subtree_ends: Tensor) -> Layout:
@@ -86,7 +101,7 @@ class FlexTreeLayout:
 
     def attend(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         softcap = layer.softcap
-        kernel = _compiled_flex_attention() if query.is_cuda else flex_attention
+        kernel = _compiled(flex_attention) if query.is_cuda else flex_attention
         output: Tensor
         output, extra = kernel(
             query,
@@ -112,13 +127,18 @@ class FlexTreeLayout:
 
         if window not in self._block_masks:
             size = len(positions)
-            self._block_masks[window] = create_block_mask(is_visible, None, None, size, size, ends.device)
+            create = _compiled(create_block_mask) if ends.is_cuda else create_block_mask
+            self._block_masks[window] = create(is_visible, None, None, size, size, ends.device)
         return self._block_masks[window]
 
 
 @cache
-def _compiled_flex_attention() -> Any:
-    return torch.compile(flex_attention, dynamic=True)  # rows differ in length
+def _compiled(function: Callable[..., Any]) -> Any:
+    """Uncompiled, these take memory in the square of a row's length.
+
+    Windows, head sizes and passes without a gradient each compile a variant, more than the default allows.
+    """
+    return torch.compile(function, dynamic=True, recompile_limit=64)  # type: ignore[call-overload]
 
 
 def _drain(output: Tensor, log_total: Tensor, sinks: Tensor) -> Tensor:

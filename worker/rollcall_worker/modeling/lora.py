@@ -58,6 +58,10 @@ class Adapters:
     def save_trained(self, folder: Path, base_model: str, revision: str | None) -> None:
         config = self._peft.peft_config[TRAINED]
         config.base_model_name_or_path, config.revision = base_model, revision
+        # peft shortens these to names such as "up_proj", which it would load onto fused experts too.
+        config.target_modules = {
+            name for name, layer in self._network.named_modules() if TRAINED in getattr(layer, "lora_A", ())
+        }
         self._peft.save_pretrained(folder, selected_adapters=[TRAINED], save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)  # an empty model card
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 from transformers import (
@@ -20,7 +21,7 @@ from transformers import (
 )
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from rollcall_worker.modeling.attention import Layout
+from rollcall_worker.modeling.attention import FlexTreeLayout, Layout
 from rollcall_worker.modeling.device import CPU, Device
 from rollcall_worker.modeling.head import Head
 from rollcall_worker.modeling.linear import speed_up_cpu_decoding
@@ -48,7 +49,7 @@ class LanguageModel:
         self.head = Head(network)
         self.adapters = Adapters(network)
         self.vocab_size = self.head.vocab_size
-        self.context_length: int = getattr(self.config, "max_position_embeddings", _DEFAULT_CONTEXT_LENGTH)
+        self.context_length = _context_length(self.config)
         self._decoder = network.get_decoder()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="model", initializer=device.make_current)
 
@@ -59,6 +60,10 @@ class LanguageModel:
         outcome = enable_tree_attention(network, self.head) if share_prefixes else "sharing is turned off"
         self.plain_path_reason = outcome if isinstance(outcome, str) else None
         self.tree_layout: TreeLayoutFactory | None = None if isinstance(outcome, str) else outcome
+
+    @property
+    def has_flex_attention(self) -> bool:
+        return self.tree_layout is FlexTreeLayout
 
     async def run(self, work: Callable[[], T]) -> T:
         """All work on a model goes through one thread, so nothing switches adapters under a pass."""
@@ -102,21 +107,35 @@ def load_model(folder: Path, device: Device) -> LanguageModel:
             "remote code. Upgrade transformers or choose another model."
         ) from error
     _dequantise(config)
-    network, report = _auto_class(config).from_pretrained(
-        folder,
-        config=config,
-        dtype=device.dtype,
-        device_map=device.torch_device,
-        use_safetensors=True,
-        trust_remote_code=False,
-        output_loading_info=True,
-    )
+    try:
+        network, report = _auto_class(config).from_pretrained(
+            folder,
+            config=config,
+            dtype=device.dtype,
+            device_map=device.torch_device,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    except SafetensorError as error:
+        raise UnsupportedModel(
+            f"The model's weights cannot be read ({error}). Download them again; in a git clone, run "
+            "`git lfs pull`."
+        ) from error
     if missing := sorted(report["missing_keys"]):
         raise UnsupportedModel(
             f"The model's files lack {len(missing)} of its weights, such as {missing[0]}. "
             "Download it again, or choose a complete causal language model."
         )
     return LanguageModel(network, device)
+
+
+def _context_length(config: Any) -> int:
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":
+        # Past this, the longest sequence of a pass changes the frequencies of all, and of nothing cached.
+        return int(rope["original_max_position_embeddings"])
+    return getattr(config, "max_position_embeddings", _DEFAULT_CONTEXT_LENGTH)
 
 
 def _auto_class(config: Any) -> Any:

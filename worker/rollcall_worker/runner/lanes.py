@@ -29,7 +29,6 @@ _LESS_FRAGMENTATION = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.mall
 def main(command: Sequence[str] = JOB_COMMAND) -> None:
     """Works until SIGTERM or SIGINT, and then hands its jobs back."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logger.setLevel(logging.INFO)
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
@@ -57,7 +56,6 @@ class Runner:
         while not self._stop.wait(self._store.settings.poll_seconds):
             try:
                 if lease := queue.claim(self._store, stage):
-                    logger.info("%s: attempt %d starts to %s", lease.work_id, lease.attempt, stage)
                     queue.release(self._store, lease, crash=self._run_child(stage, lease))
             except LeaseLostError as error:
                 logger.warning("%s", error)

@@ -1,7 +1,7 @@
 """The keys and values of the prefix tree's nodes, and attention over them."""
 
 from array import array
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -13,6 +13,7 @@ from rollcall_worker.modeling.model import LanguageModel
 # Neighbouring runs attend together, over the union of their ancestors. That reads a shared prefix
 # once and launches fewer kernels, at the price of scores that the mask throws away.
 _RUNS_PER_BLOCK = {"cpu": 8, "cuda": 64}
+_SCORES_PER_BLOCK = {"cpu": 2**20, "cuda": 2**24}  # queries x keys; one run alone may need more
 
 
 class SlotStore:
@@ -72,9 +73,8 @@ class CachedLayout:
         self.slots = torch.cat([path[new] for path, new in zip(paths, positions, strict=True)]).to(device)
 
         self._blocks: list[_Block] = []
-        size = _RUNS_PER_BLOCK[device.type]
-        for first in range(0, len(runs), size):
-            self._add_block(paths[first : first + size], positions[first : first + size], device)
+        for block in _split_into_blocks(runs, device.type):
+            self._add_block(paths[block], positions[block], device)
 
     def attend(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         self._store.write((layer.index, "key"), self.slots, key[0].transpose(0, 1))
@@ -101,6 +101,19 @@ class CachedLayout:
         self._blocks.append(
             _Block(queries, key_slots.to(device), Mask(visible, query_positions, key_positions))
         )
+
+
+def _split_into_blocks(runs: Sequence[Run], device_type: str) -> Iterator[slice]:
+    first = queries = keys = 0
+    for index, run in enumerate(runs):
+        queries, keys = queries + len(run.token_ids), keys + len(run.path)
+        is_full = (
+            index - first == _RUNS_PER_BLOCK[device_type] or queries * keys > _SCORES_PER_BLOCK[device_type]
+        )
+        if is_full and index > first:
+            yield slice(first, index)
+            first, queries, keys = index, len(run.token_ids), len(run.path)
+    yield slice(first, len(runs))
 
 
 @torch.no_grad()

@@ -11,8 +11,9 @@ from rollcall_worker.sampling.cache import CachedLayout, Run, SlotStore
 from rollcall_worker.sampling.generation import Generation
 from rollcall_worker.sampling.prefix_tree import Cursor, PrefixTree
 
-_TOKENS_PER_PASS = {"cpu": 512, "cuda": 4096}
+_TOKENS_PER_PASS = {"cpu": 512, "cuda": 2048}
 _PADDED_BATCH_SIZE = {"cpu": 16, "cuda": 64}
+_PADDED_PROMPT_TOKENS = {"cpu": 8192, "cuda": 32768}  # a batch's prompts go through the model in one pass
 
 
 class Decoder(Protocol):
@@ -113,11 +114,10 @@ class PaddedDecoder:
         self._cache: Any = None
 
     def advance(self, generations: Sequence[Generation]) -> dict[Generation, Tensor]:
-        generations = generations[: _PADDED_BATCH_SIZE[self._model.device.torch_device.type]]
-        running = set(self._batch).intersection(generations)
+        running, admitted = set(self._batch).intersection(generations), self._admit(generations)
         # Nothing can join a recurrent cache, so the batch is rebuilt only once that doubles it.
-        if len(generations) >= 2 * len(running):
-            self._batch, running = list(generations), set(generations)
+        if len(admitted) >= 2 * len(running):
+            self._batch, running = admitted, set(admitted)
             token_ids = self._start()
         else:
             token_ids = self._continue()
@@ -133,6 +133,14 @@ class PaddedDecoder:
     def release(self, generation: Generation) -> None:
         if all(each.finished for each in self._batch):
             self._batch, self._cache = [], None
+
+    def _admit(self, generations: Sequence[Generation]) -> list[Generation]:
+        device_type = self._model.device.torch_device.type
+        batch = list(generations[: _PADDED_BATCH_SIZE[device_type]])
+        budget = _PADDED_PROMPT_TOKENS[device_type]
+        while len(batch) > 1 and len(batch) * max(len(each.token_ids) for each in batch) > budget:
+            batch.pop()
+        return batch
 
     def _start(self) -> Tensor:
         width = max(len(each.token_ids) for each in self._batch)

@@ -32,7 +32,7 @@ class LocalSampler:
     ) -> None:
         self._model = model
         self._constraint = constraint
-        self._cache_tokens = cache_tokens or _affordable_cache_tokens(model)
+        self._cache_tokens = cache_tokens or affordable_cache_tokens(model)
         self.context_length = min(model.context_length, self._cache_tokens)
         self._decoder = self._new_decoder()
         self._outboxes: dict[Generation, asyncio.Queue[_Outcome]] = {}
@@ -143,7 +143,7 @@ class LocalSampler:
         return TreeDecoder(self._model, self._cache_tokens)
 
 
-def _affordable_cache_tokens(model: LanguageModel) -> int:
+def affordable_cache_tokens(model: LanguageModel) -> int:
     if model.tree_layout is None:
         return model.context_length
     affordable = _CACHE_SHARE_OF_FREE_MEMORY * model.device.free_bytes() / bytes_per_cached_token(model)

@@ -1,6 +1,7 @@
 """Which attempts of a group reach the update, and with what advantage."""
 
 from collections.abc import Mapping, Sequence
+from math import isclose
 from statistics import fmean, pvariance
 
 
@@ -11,7 +12,8 @@ def group_advantages(rewards: Sequence[float | None], keep: int | None = None) -
     spread, which would make a judge's noise weigh as much as a real difference.
     """
     graded = {attempt: reward for attempt, reward in enumerate(rewards) if reward is not None}
-    if len(set(graded.values())) < 2:
+    # 0.1 + 0.2 against 0.3 is no difference to learn from.
+    if not graded or isclose(min(graded.values()), max(graded.values()), rel_tol=1e-12):
         return {}
     if keep is not None and keep < len(graded):
         graded = {attempt: graded[attempt] for attempt in sorted(_widest_spread(graded, keep))}

@@ -10,7 +10,8 @@ from rollcall_worker.training.trajectory import Choice, Trajectory
 # On a CPU, the holes that malloc leaves between activations can take as much memory as they do.
 _SHARE_OF_FREE_MEMORY = {"cpu": 0.25, "cuda": 0.5}
 _MAX_CPU_ACTIVATION_BYTES = 1.2e9  # longer rows are little faster there
-_MAX_ROW_TOKENS = {"cpu": 2048, "cuda": 16384}
+_MAX_FLEX_ROW_TOKENS = 16384
+_MAX_DENSE_ROW_TOKENS = 2048  # a dense mask costs the square of it
 _PROBE_TOKENS = 16
 
 
@@ -18,6 +19,7 @@ class RowBudget:
     def __init__(self, model: LanguageModel, row_tokens: int | None = None) -> None:
         self._device = model.device
         self._row_tokens = row_tokens
+        self._max_tokens = _MAX_FLEX_ROW_TOKENS if model.has_flex_attention else _MAX_DENSE_ROW_TOKENS
         self._bytes_per_token = _activation_bytes_per_token(model)
 
     def tokens_that_fit(self) -> int:
@@ -33,7 +35,7 @@ class RowBudget:
         fit = self.tokens_that_fit()
         # In a row barely longer than one trajectory, repeating the prompt costs more than recomputing.
         budget = fit if fit >= 1.5 * longest_trajectory else 4 * fit
-        return min(budget, max(_MAX_ROW_TOKENS[self._device.torch_device.type], 2 * longest_trajectory))
+        return min(budget, max(self._max_tokens, 2 * longest_trajectory))
 
 
 def _activation_bytes_per_token(model: LanguageModel) -> float:

@@ -1,0 +1,44 @@
+"""The events that a job writes before its first step."""
+
+import time
+
+from rollcall_server.store.attempts import JobAttempt
+from rollcall_worker.job.plan import Plan
+from rollcall_worker.modeling.model import LanguageModel
+from rollcall_worker.rendering.renderer import Renderer
+
+_SECONDS_BETWEEN_DOWNLOAD_EVENTS = 10
+
+
+def announce_start(
+    attempt: JobAttempt, plan: Plan, steps: int, model: LanguageModel, renderer: Renderer
+) -> None:
+    precision = str(model.device.dtype).removeprefix("torch.")
+    attempt.add_event(
+        f"Training on {model.device.name} in {precision}: {steps} steps of {plan.batch_size} tasks x "
+        f"{plan.group_size} attempts, strictly on-policy, at a learning rate of "
+        f"{plan.effective_learning_rate:g}. Tool calls use the {renderer.family} format."
+    )
+    if plan.reasoning_effort != "default":
+        attempt.add_event(renderer.describe_reasoning(plan.reasoning_effort))
+    if model.plain_path_reason:
+        slower = "This model takes the plain path, which shares no prefixes and is slower"
+        attempt.add_event(f"{slower}: {model.plain_path_reason}.", "warn")
+    elif model.device.is_gpu and not model.has_flex_attention:
+        slower = "FlexAttention does not work here, so the prefix tree uses a dense mask, which is slower"
+        attempt.add_event(f"{slower}. The server's log has the cause.", "warn")
+    else:
+        attempt.add_event("Sampling and updates run on the prefix tree.")
+
+
+class DownloadEvents:
+    def __init__(self, attempt: JobAttempt, model: str) -> None:
+        self._attempt = attempt
+        self._model = model
+        self._due = 0.0
+
+    def __call__(self, done: int, total: int) -> None:
+        if done == total or time.monotonic() >= self._due:
+            self._due = time.monotonic() + _SECONDS_BETWEEN_DOWNLOAD_EVENTS
+            message = f"Downloading {self._model}: {done / total:.0%} of {total / 1e9:.2f} GB."
+            self._attempt.add_event(message, data={"downloaded_bytes": done, "total_bytes": total})
