@@ -39,7 +39,7 @@ def started_server(data_dir: str) -> Iterator[tuple[httpx.Client, psutil.Process
                     client.get("/v1/fine_tuning/jobs").raise_for_status()
                     yield client, psutil.Process(server.pid), time.perf_counter() - start
                     return
-                time.sleep(0.02)
+                time.sleep(0.05)
     raise SystemExit("The server did not start.")
 
 

@@ -46,7 +46,10 @@ def main(tools: str = "http://127.0.0.1:8100", seed: int = 0, steps: int = 4):
             },
         },
     )
-    job, metrics = follow(job, steps)
+    try:
+        job, metrics = follow(job, steps)
+    except KeyboardInterrupt:  # a job outlives its script, unless it is cancelled
+        job = client.fine_tuning.jobs.cancel(job.id)
     if job.status != "succeeded":
         raise SystemExit(f"The job ended as {job.status}.")
 

@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.validators import validator_for
-
 
 def schema_fault(schema: Mapping[str, Any]) -> str | None:
     """What is wrong with it, in words that go on from "not a JSON schema"."""
@@ -19,6 +16,10 @@ def schema_fault(schema: Mapping[str, Any]) -> str | None:
 
 @lru_cache(maxsize=256)  # rows and chats repeat their schemas, and a check takes milliseconds
 def _fault(text: str) -> str | None:
+    # Imported late, to keep the API's start short.
+    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema.validators import validator_for
+
     schema = json.loads(text)
     names_a_draft = isinstance(schema.get("$schema"), str)
     draft: Any = validator_for(schema if names_a_draft else {}, default=Draft202012Validator)

@@ -48,11 +48,11 @@ def test_from_a_wheel_the_reward_rises_and_the_served_model_behaves_as_trained(i
 
     chats = re.findall(r"right count is (\d+)\.\)\nBefore\n(.*?)After\n(.*?)\n\n", output, re.DOTALL)
     assert len(chats) == 2
-    for count, base, tuned in chats:
+    assert any(count not in base.splitlines()[-1] for count, base, _ in chats)
+    for count, _, tuned in chats:
         *calls, answer = tuned.splitlines()
         assert [call.split()[0] for call in calls] == ["get_stock", "get_stock"]
         assert count in answer
-        assert tuned.strip() != base.strip()
 
 
 def test_from_git_the_demo_trains(install, tmp_path):

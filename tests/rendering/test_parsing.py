@@ -36,9 +36,8 @@ def test_thinking_and_an_answer(model):
     ids = model.ids(thought + model.answer.format("It is 4 €.") + model.stop)
     parsed = model.renderer.parse(CHAT, ids)
     assert parsed.message == Message("assistant", "It is 4 €.", "Hm, 日本.")
-    assert (
-        abs(len(model.ids(thought)) - parsed.reasoning_tokens) <= 3
-    )  # what follows the block may split otherwise
+    # What follows the block may split otherwise.
+    assert abs(len(model.ids(thought)) - parsed.reasoning_tokens) <= 3
 
 
 @every_model

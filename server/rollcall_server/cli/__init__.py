@@ -46,6 +46,8 @@ def serve(
 ) -> None:
     """Run the API, one worker and inference."""
     gc.disable()  # until the API answers: collecting among the imports frees nothing, and slows the start
+    # httpx would import its own command line, and with it rich and pygments. It can do without.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     from rollcall_server.cli.server import run_server
     from rollcall_server.settings import load_settings
 

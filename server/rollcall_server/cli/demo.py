@@ -1,12 +1,14 @@
 """`rollcall demo`: starts a server and the example's tools, and runs the example's script against them."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from shlex import quote
 
 import httpx
@@ -39,6 +41,8 @@ def run_demo(settings: Settings, script_options: Sequence[str]) -> int:
         key, _ = first_key(settings)
         client = {"OPENAI_BASE_URL": f"{api_url}/v1", "OPENAI_API_KEY": key}
         script = [sys.executable, str(_EXAMPLE / "train.py"), "--tools", tools_url, *script_options]
+        # The script gets Ctrl-C too, and needs the server to cancel its job.
+        signal.signal(signal.SIGINT, lambda *_: None)
         status = subprocess.run(script, env=environment | client, check=False).returncode
     if status == 0:
         print(_how_to_go_on(settings))
@@ -46,7 +50,7 @@ def run_demo(settings: Settings, script_options: Sequence[str]) -> int:
 
 
 def _how_to_go_on(settings: Settings) -> str:
-    program, folder = quote(sys.argv[0]), quote(str(settings.data_dir))
+    program, folder = quote(str(Path(sys.executable).with_name("rollcall"))), quote(str(settings.data_dir))
     key = '"$ROLLCALL_API_KEY"' if settings.api_key else f"$(cat {folder}/api-key)"
     return (
         "\nTo go on with it, start the server, and give that id as `model` in a chat or in a new job:\n"

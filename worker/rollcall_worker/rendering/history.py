@@ -32,9 +32,8 @@ class History:
     ) -> None:
         self._template, self._family, self._variables = template, family, variables
         self._stop = re.compile(any_of(stops))
-        self._no_tools: list[Tool] | None = (
-            [] if has_tools else None
-        )  # a list selects a template for tool use
+        # A list selects a template for tool use.
+        self._no_tools: list[Tool] | None = [] if has_tools else None
         self._leads: dict[bool, str] = {}
 
     def write(self, messages: Sequence[Message], tools: Sequence[Tool]) -> str:

@@ -10,9 +10,8 @@ from llguidance.hf import from_tokenizer
 
 from rollcall_worker.sampling.protocol import Constraint
 
-_POSITION = re.compile(
-    r"at \d+\(\d+\): (failed to compile JSON schema: )?"
-)  # in a grammar that users never see
+# A place in a grammar that users never see.
+_POSITION = re.compile(r"at \d+\(\d+\): (failed to compile JSON schema: )?")
 _LIMITS = LLParserLimits(verbose_errors=False)
 
 
