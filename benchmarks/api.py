@@ -1,7 +1,6 @@
 """How soon `rollcall serve` answers, and the API process's memory: `python benchmarks/api.py [starts]`."""
 
 import os
-import socket
 import statistics
 import sys
 import time
@@ -12,7 +11,7 @@ from tempfile import TemporaryDirectory
 import httpx
 import psutil
 
-from rollcall.processes import tethered
+from rollcall.processes import free_port, tethered
 
 API_KEY = "sk-benchmark"
 
@@ -20,8 +19,7 @@ API_KEY = "sk-benchmark"
 @contextmanager
 def started_server(data_dir: str) -> Iterator[tuple[httpx.Client, psutil.Process, float]]:
     """A client, the API's process, and the seconds from the command to its first answer."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [
         sys.executable,
         "-m",

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -38,3 +39,9 @@ def tethered(
             os.killpg(watchdog.pid, signal.SIGKILL)
             if child:
                 child.wait()
+
+
+def free_port() -> int:
+    """A loopback port for a child to listen on."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])

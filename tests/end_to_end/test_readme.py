@@ -1,7 +1,6 @@
 """The README's examples, as written but for their ports and a shorter job."""
 
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from rollcall.processes import tethered
+from rollcall.processes import free_port, tethered
 from tests.support.api import wait_until
 from tests.support.server import environment_for_real_models
 
@@ -22,11 +21,6 @@ README = (ROOT / "README.md").read_text()
 def block(language, holding):
     (code,) = [code for code in re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL) if holding in code]
     return code
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def answers(port):

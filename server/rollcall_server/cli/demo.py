@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -13,7 +12,7 @@ from shlex import quote
 
 import httpx
 
-from rollcall.processes import tethered
+from rollcall.processes import free_port, tethered
 from rollcall_server.bundled import bundled
 from rollcall_server.cli.children import module_command, require_worker_packages
 from rollcall_server.cli.server import first_key
@@ -63,8 +62,7 @@ def _how_to_go_on(settings: Settings) -> str:
 @contextmanager
 def _listening(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[str]:
     """Runs a server on a free port, and yields its URL once it answers."""
-    with socket.create_server((_HOST, 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     url = f"http://{_HOST}:{port}"
     with tethered([*command, "--host", _HOST, "--port", str(port)], environment, grace_seconds=10) as server:
         deadline = time.monotonic() + _START_SECONDS

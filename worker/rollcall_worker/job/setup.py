@@ -62,12 +62,12 @@ def _prepare(store: Store, attempt: JobAttempt) -> Steps:
     hub.check_fits(base, _MEMORY_OVER_WEIGHTS * device.dtype.itemsize, device.free_bytes(), device.name)
     renderer = load_renderer(base.folder)
     grammars = Grammars(renderer.tokenizer, renderer.stop_ids)
-    resolved = job.resolved_hyperparameters
-    longest_prompt = 0 if resolved else check_prompts(job, renderer, grammars, base.context_length)
+    earlier_plan = Plan.from_wire(job.resolved_hyperparameters) if job.resolved_hyperparameters else None
+    longest_prompt = 0 if earlier_plan else check_prompts(job, renderer, grammars, base.context_length)
 
     model = load_model(hub.fetch_model(base, DownloadEvents(attempt, base.name)), device)
     # A resumed job keeps its episode budget, even if less memory is free now.
-    promised = Plan.from_wire(resolved).max_episode_tokens if resolved else 0
+    promised = earlier_plan.max_episode_tokens if earlier_plan else 0
     cache_tokens = max(affordable_cache_tokens(model), promised)
     sampler = LocalSampler(model, constraint=grammars.constraint, cache_tokens=cache_tokens)
     given = Circumstances(
@@ -78,7 +78,7 @@ def _prepare(store: Store, attempt: JobAttempt) -> Steps:
         on_gpu=device.is_gpu,
         parent_rank=parent_rank(job),
     )
-    plan = Plan.from_wire(resolved) if resolved else resolve(job.method, given)
+    plan = earlier_plan or resolve(job.method, given)
     if (needed := max(plan.max_episode_tokens, longest_prompt + 1)) > sampler.context_length:
         raise bad_hyperparameter(
             "max_episode_tokens",
