@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint format openapi
+.PHONY: demo test test-cluster test-vllm test-slow lint format openapi
 
 demo: .venv/.installed
 	$(BIN)/rollcall demo
 
 test: lint
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not (cluster or vllm or slow)"
+
+test-cluster: .venv/.installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m cluster
+
+test-vllm: .venv/.installed-dev
+	TEST_VLLM=$${TEST_VLLM:-$$($(PYTHON) .ci/build_vllm.py)} $(BIN)/pytest -q -m vllm --durations 10
 
 test-slow: .venv/.installed-dev
 	$(BIN)/pytest -q -m slow --durations 0

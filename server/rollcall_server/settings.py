@@ -1,8 +1,10 @@
 """Every setting, read from `ROLLCALL_*` environment variables."""
 
 import os
+import re
+import shlex
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -22,9 +24,6 @@ _PREFIX = "ROLLCALL_"
 
 # Refused rather than ignored: whoever sets one of these relies on it.
 _UNSUPPORTED = {
-    "REDIS_URL": "workers find their jobs by polling the database",
-    "STORAGE_URL": "files and checkpoints are kept in ROLLCALL_DATA_DIR",
-    "VLLM_URL": "models are sampled and served by the built-in sampler",
     "ALLOW_PYTHON_GRADERS": "there are no Python graders; use an endpoint grader",
     "TRUST_REMOTE_CODE": "code that comes with a model is never run",
 }
@@ -37,6 +36,7 @@ def _split_at_commas(value: Any) -> Any:
 
 
 _Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+_Names = Annotated[list[str], NoDecode, BeforeValidator(_split_at_commas)]
 
 
 class Settings(BaseSettings):
@@ -48,29 +48,88 @@ class Settings(BaseSettings):
     data_dir: _Folder = Path("rollcall-data")
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
-    database_url: str | None = None
     model_dirs: Annotated[list[_Folder], NoDecode, BeforeValidator(_split_at_commas)] = []
-    outbound_allow: Annotated[list[str], NoDecode, BeforeValidator(_split_at_commas)] = []
+    outbound_allow: _Names = []
     max_upload_bytes: PositiveInt = 512 * 2**20
+    log_format: Literal["auto", "text", "json"] = "auto"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    # These three may hold passwords.
+    database_url: str | None = Field(default=None, repr=False)
+    redis_url: str | None = Field(default=None, repr=False)
+    storage_url: str | None = Field(default=None, repr=False)
+    inference_host: str | None = None
+    inference_port: int = Field(default=0, ge=0, le=65535)
+
+    device: str = "auto"
+    shard_model: Literal["auto", "always", "never"] = "auto"
+    deterministic: bool = False
     row_tokens: PositiveInt | None = None
     max_concurrent_episodes: PositiveInt = 256
     model_idle_seconds: PositiveFloat = 900
 
-    lease_seconds: PositiveFloat = 30
+    sampler: Literal["auto", "local", "vllm"] = "auto"
+    vllm_url: _Names = []
+    vllm_api_key: SecretStr | None = None
+    vllm_command: str | None = None
+    vllm_device: str | None = None
+    vllm_args: str | None = None
+    adapter_dir: _Folder | None = None
+
+    lease_seconds: PositiveFloat = 20
     poll_seconds: PositiveFloat = 0.25
     sweep_seconds: PositiveFloat = 60
     outage_grace_seconds: NonNegativeFloat = 300
     call_timeout_seconds: PositiveFloat = 600
     retry_backoff_seconds: NonNegativeFloat = 1
 
+    @property
+    def devices(self) -> list[str]:
+        """One for each rank of a job."""
+        return self.device.split(",")
+
+    @property
+    def is_cluster(self) -> bool:
+        """Whether other machines may share this database."""
+        return (self.database_url or "").startswith("postgres")
+
     @field_validator("database_url")
     @classmethod
-    def _is_a_sqlite_file(cls, url: str | None) -> str | None:
-        if url and (not url.startswith("sqlite:///") or url.removeprefix("sqlite:///") in ("", ":memory:")):
-            raise ValueError("only a SQLite file is supported, such as sqlite:////srv/rollcall.db")
+    def _is_postgresql_or_a_sqlite_file(cls, url: str | None) -> str | None:
+        if url and not re.match(r"postgres(ql)?(\+psycopg)?://|sqlite:///(?!$|:memory:)", url):
+            raise ValueError("use postgresql://user:password@host/database, or sqlite:////srv/rollcall.db")
         return url
+
+    @field_validator("redis_url")
+    @classmethod
+    def _is_redis(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("use redis://host:6379/0, or rediss:// for TLS")
+        return url
+
+    @field_validator("vllm_url")
+    @classmethod
+    def _are_server_roots(cls, urls: list[str]) -> list[str]:
+        if not all(re.match(r"https?://[^/]", url) for url in urls):
+            raise ValueError("give addresses such as http://vllm-1:8000,http://vllm-2:8000")
+        return [url.rstrip("/").removesuffix("/v1") for url in urls]
+
+    @field_validator("vllm_command", "vllm_args")
+    @classmethod
+    def _splits_into_words(cls, text: str | None) -> str | None:
+        shlex.split(text or "")
+        return text
+
+    @field_validator("device", "vllm_device")
+    @classmethod
+    def _names_devices(cls, text: str | None) -> str | None:
+        if text is None:
+            return None
+        names = _split_at_commas(text)
+        are_gpus = all(re.fullmatch(r"cuda:\d+", name) for name in names) and len(set(names)) == len(names)
+        if not names or not (are_gpus or set(names) == {"cpu"} or names in (["auto"], ["cuda"])):
+            raise ValueError("use auto, cpu, cuda, cuda:N, or several different GPUs: cuda:0,cuda:1")
+        return ",".join(names)
 
     @model_validator(mode="after")
     def _refuse_unsupported(self) -> Self:
@@ -82,12 +141,14 @@ class Settings(BaseSettings):
     def child_environment(self) -> dict[str, str]:
         """This process's environment, from which a child reads these same settings, less the API key."""
         environment = dict(os.environ)
-        for name, value in self.model_dump(mode="json").items():
+        for name, value in self:
             variable = _PREFIX + name.upper()
             if value is None or name == "api_key":
                 environment.pop(variable, None)
+            elif isinstance(value, SecretStr):
+                environment[variable] = value.get_secret_value()
             else:
-                environment[variable] = ",".join(value) if isinstance(value, list) else str(value)
+                environment[variable] = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         return environment
 
 

@@ -26,14 +26,16 @@ def test_a_child_reads_the_same_settings_but_not_the_key(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("REDIS_URL", "redis://cache"),
-        ("STORAGE_URL", "s3://bucket"),
-        ("VLLM_URL", "http://vllm"),
+        ("REDIS_URL", "http://:hunter2@cache"),
+        ("VLLM_URL", "vllm:8000"),
+        ("VLLM_ARGS", "--chat-template 'open"),
         ("ALLOW_PYTHON_GRADERS", "1"),
         ("TRUST_REMOTE_CODE", "1"),
-        ("DATABASE_URL", "postgresql://user:hunter2@db/rollcall"),
+        ("DATABASE_URL", "mysql://user:hunter2@db/rollcall"),
         ("DATABASE_URL", "sqlite:///:memory:"),
         ("DEVICE", "gpu"),
+        ("DEVICE", "cuda:0,cuda:0"),
+        ("DEVICE", "cpu,cuda:0"),
         ("LEASE_SECONDS", "0"),
     ],
 )

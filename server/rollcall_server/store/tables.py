@@ -98,8 +98,10 @@ class JobRow(OwnedRow):
     base_revision: Mapped[str | None]
     parent_job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id"))
     parent_adapter: Mapped[str | None]
+    parameters: Mapped[int | None]  # of the base model; validation counts them
 
     status: Mapped[JobStatus]
+    waiting_reason: Mapped[str | None]  # why no worker can take the job, as its last such event said
     resolved_hyperparameters: Mapped[JsonObject | None]
     total_steps: Mapped[int | None]
     step: Mapped[int | None]  # the last one committed
@@ -161,7 +163,23 @@ class LeaseRow(Base):
     project_id: Mapped[str] = mapped_column(ForeignKey("projects.id"))
     attempt: Mapped[int] = mapped_column(default=0)
     expires_at: Mapped[float | None]  # on the database's clock; null while nobody holds the lease
-    crashes: Mapped[int] = mapped_column(default=0)
+    worker_id: Mapped[str | None]  # of the latest attempt
+    crashes: Mapped[int] = mapped_column(default=0)  # since the work last got further
+
+
+class WorkerRow(Base):
+    """A runner, as it describes itself. It works for every project."""
+
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    version: Mapped[str]
+    devices: Mapped[list[JsonObject]] = mapped_column(JSON)
+    max_parameters: Mapped[int]
+    model_dirs: Mapped[list[str]] = mapped_column(JSON)
+    created_at: Mapped[int] = mapped_column(default=now)
+    expires_at: Mapped[float]
 
 
 class ServerRow(Base):

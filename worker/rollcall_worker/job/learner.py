@@ -10,8 +10,8 @@ from rollcall_worker.hub import ModelInfo
 from rollcall_worker.job.collector import Batch
 from rollcall_worker.job.metrics import Training
 from rollcall_worker.job.progress import ADAPTER_FOLDER, OPTIMIZER_FILE
+from rollcall_worker.job.samplers import PolicySampler
 from rollcall_worker.modeling.model import LanguageModel
-from rollcall_worker.sampling.local import LocalSampler
 from rollcall_worker.training.advantages import group_advantages
 from rollcall_worker.training.trainer import Trainer
 from rollcall_worker.training.trajectory import Choice, Trajectory
@@ -21,7 +21,7 @@ from rollcall_worker.training.trajectory import Choice, Trajectory
 class Learner:
     base: ModelInfo
     model: LanguageModel
-    sampler: LocalSampler
+    sampler: PolicySampler
     trainer: Trainer
     train_rollouts: int | None
 
@@ -37,8 +37,10 @@ class Learner:
             for attempt, advantage in by_attempt.items()
             if (trajectory := to_trajectory(group[attempt], advantage)).choices
         ]
-        await self.sampler.clear_cache()  # the update needs the memory, and outdates what is in it
-        update = await self.model.run(partial(self.trainer.update, trajectories)) if trajectories else None
+        update = None
+        if trajectories:
+            async with self.sampler.making_room():
+                update = await self.model.run(partial(self.trainer.update, trajectories))
         return Training(
             batch=batch,
             update=update,

@@ -1,5 +1,8 @@
 """Gets a claimed job from its row to its first step: checks, the model, the plan and the wiring."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import torch
 from transformers.utils import logging as transformers_logging
 
@@ -19,24 +22,24 @@ from rollcall_worker.job.intake import parent_rank
 from rollcall_worker.job.learner import Learner
 from rollcall_worker.job.outages import Outages
 from rollcall_worker.job.plan import Circumstances, Plan, resolve
-from rollcall_worker.job.progress import ADAPTER_FOLDER, OPTIMIZER_FILE, Progress
+from rollcall_worker.job.policy import load_policy, make_trainer, place
+from rollcall_worker.job.progress import Progress
 from rollcall_worker.job.prompts import answer_schema, check_prompts
+from rollcall_worker.job.samplers import choose_sampler
 from rollcall_worker.job.schedule import Schedule
 from rollcall_worker.job.steps import Steps
-from rollcall_worker.modeling.device import DeviceUnavailable, pick_device
-from rollcall_worker.modeling.model import LanguageModel, UnsupportedModel, load_model
+from rollcall_worker.modeling.device import DeviceUnavailable
+from rollcall_worker.modeling.model import UnsupportedModel
 from rollcall_worker.rendering.renderer import Renderer, RenderError, load_renderer
 from rollcall_worker.sampling.grammar import Grammars
-from rollcall_worker.sampling.local import LocalSampler, affordable_cache_tokens
-from rollcall_worker.training.trainer import Trainer
-
-_MEMORY_OVER_WEIGHTS = 1.25  # the least that leaves room for a cache and a row's activations
+from rollcall_worker.sampling.protocol import Sampler
 
 
 async def train(store: Store, attempt: JobAttempt) -> None:
     transformers_logging.disable_progress_bar()
     try:
-        await _prepare(store, attempt).run()
+        async with _prepared(store, attempt) as steps:
+            await steps.run()
     except (RenderError, UnsupportedModel) as error:
         raise JobFailure("unsupported_model", str(error), "model") from error
     except DeviceUnavailable as error:
@@ -51,83 +54,64 @@ async def train(store: Store, attempt: JobAttempt) -> None:
         raise JobFailure("training_diverged", f"{error} {advice}") from error
 
 
-def _prepare(store: Store, attempt: JobAttempt) -> Steps:
+@asynccontextmanager
+async def _prepared(store: Store, attempt: JobAttempt) -> AsyncIterator[Steps]:
     job, settings = attempt.load(), store.settings
     training_set = Dataset(job.training_file)
     validation_set = Dataset(job.validation_file) if job.validation_file else None
 
     # Whatever can refuse the job comes before the download.
-    device = pick_device(settings.device)
     base = hub.inspect_model(job.base_model, job.base_revision)
-    hub.check_fits(base, _MEMORY_OVER_WEIGHTS * device.dtype.itemsize, device.free_bytes(), device.name)
+    placement = place(settings, base)
+    device = placement.device
+    choice = await choose_sampler(settings, job.id, base, placement, attempt.add_event)
+    attempt.add_event(choice.announcement)
     renderer = load_renderer(base.folder)
     grammars = Grammars(renderer.tokenizer, renderer.stop_ids)
     earlier_plan = Plan.from_wire(job.resolved_hyperparameters) if job.resolved_hyperparameters else None
     longest_prompt = 0 if earlier_plan else check_prompts(job, renderer, grammars, base.context_length)
 
-    model = load_model(hub.fetch_model(base, DownloadEvents(attempt, base.name)), device)
+    hub.fetch_model(base, DownloadEvents(attempt, base.name))
+    model = load_policy(base, placement)
     # A resumed job keeps its episode budget, even if less memory is free now.
-    promised = earlier_plan.max_episode_tokens if earlier_plan else 0
-    cache_tokens = max(affordable_cache_tokens(model), promised)
-    sampler = LocalSampler(model, constraint=grammars.constraint, cache_tokens=cache_tokens)
+    context_length = choice.context_length(model, earlier_plan.max_episode_tokens if earlier_plan else 0)
     given = Circumstances(
         training_rows=len(training_set),
         validation_rows=len(validation_set or ()),
         longest_prompt=longest_prompt,
-        context_length=sampler.context_length,
+        context_length=context_length,
         on_gpu=device.is_gpu,
         parent_rank=parent_rank(job),
     )
     plan = earlier_plan or resolve(job.method, given)
-    if (needed := max(plan.max_episode_tokens, longest_prompt + 1)) > sampler.context_length:
+    if (needed := max(plan.max_episode_tokens, longest_prompt + 1)) > context_length:
         raise bad_hyperparameter(
             "max_episode_tokens",
             f"An episode can take {needed:,} tokens, and on {device.name} this model has room for "
-            f"{sampler.context_length:,}. Lower max_episode_tokens, shorten the prompts or free some memory.",
+            f"{context_length:,}. Lower max_episode_tokens, shorten the prompts or free some memory.",
         )
     total_steps = plan.total_steps(len(training_set))
     attempt.record_plan(plan.to_wire(), total_steps, base.revision)
     announce_start(attempt, plan, total_steps, model, renderer)
 
-    trainer = _trainer(job, plan, model, settings.row_tokens)
-    loop = _episode_loop(store, job, plan, renderer, sampler)
+    trainer = make_trainer(settings, job, plan, model)
     outages = Outages(settings.outage_grace_seconds)
-    return Steps(
-        attempt=attempt,
-        job=job,
-        plan=plan,
-        training_set=training_set,
-        validation_set=validation_set,
-        collector=Collector(loop, outages, settings.max_concurrent_episodes, attempt.add_event),
-        learner=Learner(base, model, sampler, trainer, plan.train_rollouts),
-        progress=_progress(job, plan, len(training_set)),
-    )
-
-
-def _trainer(job: JobInput, plan: Plan, model: LanguageModel, row_tokens: int | None) -> Trainer:
-    if start := job.resume.folder / ADAPTER_FOLDER if job.resume else job.parent_adapter:
-        model.adapters.load_trained(start)
-    else:
-        model.adapters.create_trained(plan.lora_rank, job.seed)
-    # The KL term holds the policy to the model that the job was given.
-    reference = (
-        model.adapters.load_frozen(job.parent_adapter) if job.parent_adapter and plan.kl_coef else None
-    )
-    trainer = Trainer(
-        model,
-        learning_rate=plan.effective_learning_rate,
-        temperature=plan.temperature,
-        kl_coef=plan.kl_coef,
-        reference=reference,
-        row_tokens=row_tokens,
-    )
-    if job.resume:
-        trainer.load_state(job.resume.folder / OPTIMIZER_FILE)
-    return trainer
+    async with choice.open(model, plan, grammars) as sampler:
+        loop = _episode_loop(store, job, plan, renderer, sampler)
+        yield Steps(
+            attempt=attempt,
+            job=job,
+            plan=plan,
+            training_set=training_set,
+            validation_set=validation_set,
+            collector=Collector(loop, outages, settings.max_concurrent_episodes, attempt.add_event),
+            learner=Learner(base, model, sampler, trainer, plan.train_rollouts),
+            progress=_progress(job, plan, len(training_set)),
+        )
 
 
 def _episode_loop(
-    store: Store, job: JobInput, plan: Plan, renderer: Renderer, sampler: LocalSampler
+    store: Store, job: JobInput, plan: Plan, renderer: Renderer, sampler: Sampler
 ) -> EpisodeLoop:
     # A worker started apart from the API does not know that the API listens on the network. The job does.
     http = Outbound(store.settings.model_copy(update={"host": job.api_host}))

@@ -18,7 +18,6 @@ from rollcall_worker.job.learner import Learner
 from rollcall_worker.job.metrics import Training, mean_reward, step_metrics
 from rollcall_worker.job.plan import Plan
 from rollcall_worker.job.progress import Progress
-from rollcall_worker.sampling.protocol import Adapter
 
 
 @dataclass(kw_only=True)
@@ -73,7 +72,7 @@ class Steps:
 
     async def _collect(self, batch: Batch) -> None:
         self._batches.append(batch)
-        await self.collector.fill(batch, Adapter(f"{self.job.id}-version-{self.progress.updates}"))
+        await self.collector.fill(batch, await self.learner.sampler.publish(self.progress.updates))
 
     def _record(self, training: Training) -> None:
         progress, batch, grader = self.progress, training.batch, self.job.method.grader

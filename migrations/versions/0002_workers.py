@@ -1,0 +1,27 @@
+"""Workers, and what decides whether a job fits one."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("devices", sa.JSON(), nullable=False),
+        sa.Column("max_parameters", INTEGER, nullable=False),
+        sa.Column("model_dirs", sa.JSON(), nullable=False),
+        sa.Column("created_at", INTEGER, nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_workers"),
+    )
+    op.add_column("jobs", sa.Column("parameters", INTEGER))
+    op.add_column("jobs", sa.Column("waiting_reason", sa.Text()))
+    op.add_column("leases", sa.Column("worker_id", sa.Text()))
