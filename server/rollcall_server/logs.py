@@ -37,6 +37,11 @@ def log_fields(**fields: object) -> Iterator[None]:
         _FIELDS.reset(token)
 
 
+def current_fields() -> Mapping[str, object]:
+    """What `log_fields` has set here. Inside a request of the API, `request_id` is among them."""
+    return _FIELDS.get()
+
+
 class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
