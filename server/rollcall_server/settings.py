@@ -107,6 +107,13 @@ class Settings(BaseSettings):
             raise ValueError("use redis://host:6379/0, or rediss:// for TLS")
         return url
 
+    @field_validator("inference_host")
+    @classmethod
+    def _can_be_dialled(cls, host: str | None) -> str | None:
+        if host in ("0.0.0.0", "::"):
+            raise ValueError("give the address or name at which the other machines reach this one")
+        return host
+
     @field_validator("vllm_url")
     @classmethod
     def _are_server_roots(cls, urls: list[str]) -> list[str]:

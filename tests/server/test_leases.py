@@ -45,7 +45,7 @@ def test_a_worker_that_wakes_after_being_replaced_can_write_nothing(tmp_path):
         for call in (queue.renew, queue.release):
             with pytest.raises(LeaseLostError):
                 call(api.store, old_lease)
-        assert "another took over" in api.client.fine_tuning.jobs.list_events(job.id).data[0].message
+        assert "A worker took over" in api.client.fine_tuning.jobs.list_events(job.id).data[0].message
         assert JobAttempt(api.store, job.id, lease.attempt).load().resume.step == 1
 
 

@@ -20,27 +20,27 @@ def is_free() -> ColumnElement[bool]:
     return LeaseRow.expires_at.is_(None) | (LeaseRow.expires_at < DatabaseTime())
 
 
-def claim(session: Session, work_id: str, seconds: float) -> Lease | None:
+def claim(session: Session, work_id: str, seconds: float, worker_id: str | None = None) -> Lease | None:
     attempt = session.scalar(
         update(LeaseRow)
         .where(LeaseRow.work_id == work_id, is_free())
-        .values(attempt=LeaseRow.attempt + 1, expires_at=DatabaseTime() + seconds)
+        .values(attempt=LeaseRow.attempt + 1, expires_at=DatabaseTime() + seconds, worker_id=worker_id)
         .returning(LeaseRow.attempt)
     )
     return None if attempt is None else Lease(work_id, attempt)
 
 
-def hold(session: Session, lease: Lease) -> LeaseRow:
-    """The fence: nobody can claim the work until this transaction ends.
+def hold(session: Session, lease: Lease, *, lock: bool = True) -> LeaseRow:
+    """The fence: with the lock, nobody can claim the work until this transaction ends.
 
     A lease that has run out still holds until somebody else claims it.
     """
-    row = session.scalar(
+    query = (
         select(LeaseRow)
         .filter_by(work_id=lease.work_id, attempt=lease.attempt)
         .where(LeaseRow.expires_at.is_not(None))
-        .with_for_update()
     )
+    row = session.scalar(query.with_for_update() if lock else query)
     if row is None:
         raise LeaseLostError(f"Attempt {lease.attempt} no longer holds {lease.work_id}.")
     return row

@@ -13,42 +13,39 @@ from rollcall_server.store.database import Store
 from rollcall_server.store.errors import LeaseLostError
 from rollcall_server.store.leases import Lease
 from rollcall_server.store.tables import WORKING, JobRow, LeaseRow
+from rollcall_server.store.workers import Worker
 
 Stage = Literal["validate", "train"]
 
 MAX_CRASHES = 3
 _CLAIMABLE = {"validate": ("validating_files",), "train": ("queued", "running")}
+_SILENCE = (
+    "Its worker stopped answering: it was killed, froze or lost the database. If that happens again, see "
+    "whether the machine runs out of memory."
+)
 
 
-def claim(store: Store, stage: Stage) -> Lease | None:
-    """The oldest job that waits for this stage, or whose worker has stopped renewing its lease."""
-    oldest = (
-        select(JobRow)
-        .join(LeaseRow, LeaseRow.work_id == JobRow.id)
-        .where(JobRow.status.in_(_CLAIMABLE[stage]), leases.is_free())
-        .order_by(JobRow.seq)
-        .limit(1)
-    )
+def claim(store: Store, stage: Stage, worker: Worker | None = None) -> Lease | None:
+    """The oldest job that fits the worker and waits for this stage, or whose lease has run out."""
+    waits = (LeaseRow.work_id == JobRow.id, JobRow.status.in_(_CLAIMABLE[stage]), leases.is_free())
     with store.read() as session:  # an idle poll stays out of the writers' way
-        if session.scalar(oldest) is None:
-            return None
-    with store.write() as session:
-        job = session.scalar(oldest.with_for_update(skip_locked=True))
-        if job is None or (lease := leases.claim(session, job.id, store.settings.lease_seconds)) is None:
-            return None
-        if job.status == "validating_files":
-            jobs.add_event(session, job, "Validating the files.")
-        elif job.status == "queued":
-            jobs.set_status(session, job, "running", f"A worker took the job.{_going_on(job)}")
-        else:
-            message = f"The job's worker stopped answering, and another took over.{_going_on(job)}"
-            jobs.set_status(session, job, "running", message, "warn")
-        return lease
+        needs = select(JobRow.id, JobRow.base_model, JobRow.parameters).where(*waits).order_by(JobRow.seq)
+        candidates = session.execute(needs).all()
+    for job_id, base_model, parameters in candidates:
+        if worker and not worker.can_take(base_model, parameters):
+            continue
+        with store.write() as session:
+            both_rows = select(JobRow, LeaseRow).where(JobRow.id == job_id, *waits)
+            if found := session.execute(both_rows.with_for_update(skip_locked=True)).first():
+                job, previous = found
+                if lease := _take(session, job, previous, store.settings.lease_seconds, worker):
+                    return lease
+    return None
 
 
-def held_job(session: Session, lease: Lease) -> JobRow:
+def held_job(session: Session, lease: Lease, *, lock: bool = True) -> JobRow:
     """The fence around every write of a worker: the lease is its own, and the job is meant to be at work."""
-    job = _lock(session, lease)
+    job = _leased_job(session, lease, lock=lock)
     if job.status not in WORKING:
         raise LeaseLostError(f"The status of {job.id} is now {job.status}.")
     return job
@@ -57,7 +54,7 @@ def held_job(session: Session, lease: Lease) -> JobRow:
 def is_held(store: Store, lease: Lease) -> bool:
     try:
         with store.read() as session:
-            held_job(session, lease)
+            held_job(session, lease, lock=False)
     except LeaseLostError:
         return False
     return True
@@ -74,27 +71,46 @@ def release(store: Store, lease: Lease, crash: str | None = None) -> None:
     `crash` says how the process ended, if it was not the runner that stopped it.
     """
     with store.write() as session:
-        job = _lock(session, lease)
-        if job.status in WORKING:
-            _hand_back(session, job, leases.hold(session, lease), crash)
+        job, row = _leased_job(session, lease), leases.hold(session, lease)
+        waiting = "queued" if job.status == "running" else job.status
+        if job.status not in WORKING:
+            row.crashes = 0
+        elif crash is None:
+            jobs.set_status(session, job, waiting, "The worker is shutting down. The job waits for another.")
+        elif _survives_crash(session, job, row, crash := _mask_header_values(job, crash)):
+            message = f"The job's process died, and will be started again. {crash}"
+            jobs.set_status(session, job, waiting, message, "warn")
         leases.release(session, lease)
     jobs.sweep(store, job)
 
 
-def _hand_back(session: Session, job: JobRow, lease: LeaseRow, crash: str | None) -> None:
-    waiting = "queued" if job.status == "running" else job.status
-    if crash is None:
-        jobs.set_status(session, job, waiting, "The worker is shutting down. The job waits for another.")
-        return
-    lease.crashes += 1
-    crash = _mask_header_values(job, crash)
-    if lease.crashes < MAX_CRASHES:
-        jobs.set_status(
-            session, job, waiting, f"The job's process died, and will be started again. {crash}", "warn"
-        )
+def _take(
+    session: Session, job: JobRow, previous: LeaseRow, seconds: float, worker: Worker | None
+) -> Lease | None:
+    taker = f"The worker {worker.id} on {worker.host}" if worker else "A worker"
+    going_on = "" if job.step is None else f" It goes on after step {job.step}."
+    if previous.expires_at is not None and job.status in WORKING:
+        if not _survives_crash(session, job, previous, _SILENCE):
+            previous.expires_at = None
+            return None
+        message = f"The job's worker stopped answering. {taker} took over.{going_on}"
+        jobs.add_event(session, job, message, "warn")
+    elif job.status == "queued":
+        jobs.set_status(session, job, "running", f"{taker} took the job.{going_on}")
     else:
-        message = f"The job's process died {MAX_CRASHES} times. {crash}"
-        jobs.set_failed(session, job, JobError(code="worker_crashed", message=message))
+        jobs.add_event(session, job, "Validating the files.")
+    job.waiting_reason = None
+    return leases.claim(session, job.id, seconds, worker.id if worker else None)
+
+
+def _survives_crash(session: Session, job: JobRow, lease: LeaseRow, cause: str) -> bool:
+    """Each committed step clears the count, so a job that gets further is never given up."""
+    lease.crashes += 1
+    if lease.crashes < MAX_CRASHES:
+        return True
+    message = f"The job died {MAX_CRASHES} times in a row without finishing a step. {cause}"
+    jobs.set_failed(session, job, JobError(code="worker_crashed", message=message))
+    return False
 
 
 def _mask_header_values(job: JobRow, text: str) -> str:
@@ -104,11 +120,8 @@ def _mask_header_values(job: JobRow, text: str) -> str:
     return redact(text, method.grader.headers) if isinstance(method.grader, EndpointGrader) else text
 
 
-def _lock(session: Session, lease: Lease) -> JobRow:
-    job = session.scalars(select(JobRow).filter_by(id=lease.work_id).with_for_update()).one()
-    leases.hold(session, lease)
+def _leased_job(session: Session, lease: Lease, *, lock: bool = True) -> JobRow:
+    query = select(JobRow).filter_by(id=lease.work_id)
+    job = session.scalars(query.with_for_update() if lock else query).one()
+    leases.hold(session, lease, lock=lock)
     return job
-
-
-def _going_on(job: JobRow) -> str:
-    return "" if job.step is None else f" It goes on after step {job.step}."

@@ -1,10 +1,12 @@
 """Where the inference processes are."""
 
+import socket
 from dataclasses import dataclass, field
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, make_url, select
 from sqlalchemy.orm import Session
 
+from rollcall_server.settings import Settings
 from rollcall_server.store.database import DatabaseTime, Store
 from rollcall_server.store.tables import ServerRow
 
@@ -13,6 +15,22 @@ from rollcall_server.store.tables import ServerRow
 class Server:
     url: str
     token: str = field(repr=False)
+
+
+def listening_host(settings: Settings) -> str:
+    """In a cluster, this machine's address on the network where it meets the database, as all others do."""
+    if settings.inference_host or not settings.is_cluster:
+        return settings.inference_host or "127.0.0.1"
+    database_host = make_url(settings.database_url or "").host or "127.0.0.1"  # none: a local socket
+    family, kind, _, _, address = socket.getaddrinfo(database_host, 1, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as probe:
+        probe.connect(address)  # this only picks a route, and sends nothing
+        return str(probe.getsockname()[0])
+
+
+def is_registered(store: Store, url: str) -> bool:
+    with store.read() as session:
+        return any(row.url == url for row in alive(session))
 
 
 def register(store: Store, url: str, token: str, base_models: list[str]) -> None:

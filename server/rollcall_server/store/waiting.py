@@ -1,0 +1,66 @@
+"""Tells a job that no worker can take why it waits."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from rollcall.types.jobs import JobError
+from rollcall_server.store import jobs, leases, workers
+from rollcall_server.store.database import Store
+from rollcall_server.store.tables import EventRow, JobRow, LeaseRow, now
+from rollcall_server.store.workers import Worker
+
+_NO_WORKER = "No worker is running. Start one with `rollcall worker`; if one should be running, read its log."
+
+
+def explain(store: Store) -> None:
+    """Says each reason once. A worker that is only busy is no reason: the job has its place in the queue."""
+    unheld = (
+        select(JobRow)
+        .join(LeaseRow, LeaseRow.work_id == JobRow.id)
+        .where(JobRow.status.in_(("validating_files", "queued", "running")), leases.is_free())
+    )
+    with store.read() as session:
+        alive = workers.alive_in(session)
+        news = [
+            job.id
+            for job in session.scalars(unheld).all()
+            if _reason(job, alive) not in (None, job.waiting_reason)
+            and (alive or _quiet_seconds(session, job) > store.settings.lease_seconds)  # one may be starting
+        ]
+    for job_id in news:
+        with store.write() as session:
+            job = session.scalar(unheld.where(JobRow.id == job_id).with_for_update(of=JobRow))
+            if job is not None:
+                _tell(session, job, may_get_a_larger_worker=store.settings.is_cluster)
+
+
+def _tell(session: Session, job: JobRow, *, may_get_a_larger_worker: bool) -> None:
+    alive = workers.alive_in(session)
+    reason = _reason(job, alive)
+    if reason is None or reason == job.waiting_reason:
+        return
+    is_too_large = any(worker.can_read(job.base_model) for worker in alive)
+    if is_too_large and job.total_steps is None and not may_get_a_larger_worker:
+        jobs.set_failed(session, job, JobError(code="model_too_large", message=reason, param="model"))
+    else:
+        job.waiting_reason = reason
+        jobs.add_event(session, job, f"No worker can take the job, so it waits. {reason}", "warn")
+
+
+def _reason(job: JobRow, alive: list[Worker]) -> str | None:
+    if any(worker.can_take(job.base_model, job.parameters) for worker in alive):
+        return None
+    if not alive:
+        return _NO_WORKER
+    if not (readers := [worker for worker in alive if worker.can_read(job.base_model)]):
+        return f"'{job.base_model}' is under no worker's ROLLCALL_MODEL_DIRS. Start a worker that has it."
+    largest = max(worker.max_parameters for worker in readers)
+    return (
+        f"'{job.base_model}' has about {(job.parameters or 0) / 1e9:.2f} billion parameters, and the largest "
+        f"worker can train {largest / 1e9:.2f} billion. Choose a smaller model, or start a worker with more "
+        "memory or with several GPUs in ROLLCALL_DEVICE."
+    )
+
+
+def _quiet_seconds(session: Session, job: JobRow) -> int:
+    return now() - (session.scalar(select(func.max(EventRow.created_at)).filter_by(job_id=job.id)) or 0)

@@ -1,0 +1,82 @@
+"""The workers that are alive, and what each can take."""
+
+from dataclasses import asdict, dataclass
+from pathlib import PurePosixPath
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from rollcall_server.store.database import DatabaseTime, Store
+from rollcall_server.store.tables import LeaseRow, WorkerRow
+
+
+@dataclass(frozen=True)
+class WorkerDevice:
+    id: str  # as in ROLLCALL_DEVICE
+    name: str
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Worker:
+    id: str
+    host: str
+    version: str
+    devices: tuple[WorkerDevice, ...]
+    max_parameters: int  # of a model that it can train
+    model_dirs: tuple[str, ...] = ()
+    job_ids: tuple[str, ...] = ()
+
+    def can_read(self, base_model: str) -> bool:
+        path = PurePosixPath(base_model)
+        return not path.is_absolute() or any(map(path.is_relative_to, self.model_dirs))
+
+    def can_take(self, base_model: str, parameters: int | None) -> bool:
+        """`parameters` is None until validation has counted them, and validation needs no device."""
+        return self.can_read(base_model) and (parameters or 0) <= self.max_parameters
+
+
+def register(store: Store, worker: Worker) -> None:
+    """The heartbeat: it holds for `lease_seconds`, so repeat it about three times as often."""
+    row = WorkerRow(
+        id=worker.id,
+        host=worker.host,
+        version=worker.version,
+        devices=[asdict(device) for device in worker.devices],
+        max_parameters=worker.max_parameters,
+        model_dirs=list(worker.model_dirs),
+        expires_at=DatabaseTime() + store.settings.lease_seconds,
+    )
+    dead = select(WorkerRow.id).where(WorkerRow.expires_at < DatabaseTime()).with_for_update(skip_locked=True)
+    with store.write() as session:
+        session.execute(delete(WorkerRow).where(WorkerRow.id.in_(dead)))
+        session.get(WorkerRow, worker.id, with_for_update=True)  # or another may delete it under the merge
+        session.merge(row)
+
+
+def unregister(store: Store, worker_id: str) -> None:
+    with store.write() as session:
+        session.execute(delete(WorkerRow).filter_by(id=worker_id))
+
+
+def alive(store: Store) -> list[Worker]:
+    with store.read() as session:
+        return alive_in(session)
+
+
+def alive_in(session: Session) -> list[Worker]:
+    """The oldest first."""
+    held = session.scalars(select(LeaseRow).where(LeaseRow.expires_at >= DatabaseTime())).all()
+    rows = select(WorkerRow).where(WorkerRow.expires_at >= DatabaseTime())
+    return [
+        Worker(
+            id=row.id,
+            host=row.host,
+            version=row.version,
+            devices=tuple(WorkerDevice(**device) for device in row.devices),
+            max_parameters=row.max_parameters,
+            model_dirs=tuple(row.model_dirs),
+            job_ids=tuple(lease.work_id for lease in held if lease.worker_id == row.id),
+        )
+        for row in session.scalars(rows.order_by(WorkerRow.created_at, WorkerRow.id))
+    ]
