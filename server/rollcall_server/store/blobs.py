@@ -32,6 +32,10 @@ class Blobs:
         """Where this process can read the file or folder. Do not write there."""
         return self._root / blob
 
+    def check(self) -> None:
+        """Raises if the storage cannot be reached."""
+        self._fs.info(str(self._root.parent))
+
     def children(self, folder: str) -> list[str]:
         try:
             return [f"{folder}/{Path(path).name}" for path in self._fs.ls(self._path(folder))]

@@ -1,5 +1,7 @@
 """What the store refuses. The API turns these into OpenAI's error body."""
 
+from sqlalchemy.exc import OperationalError
+
 
 class RequestError(Exception):
     """The caller's mistake. The message says what to do instead."""
@@ -17,3 +19,8 @@ class NotFoundError(RequestError):
 
 class LeaseLostError(Exception):
     """The work was paused, cancelled, finished or given to another worker. Nothing was written: stop."""
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether the database or the storage is only away, so that the same call may work later."""
+    return isinstance(error, OperationalError)
