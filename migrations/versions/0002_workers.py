@@ -23,5 +23,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_workers"),
     )
     op.add_column("jobs", sa.Column("parameters", INTEGER))
+    op.add_column("jobs", sa.Column("status_since", INTEGER))
     op.add_column("jobs", sa.Column("waiting_reason", sa.Text()))
     op.add_column("leases", sa.Column("worker_id", sa.Text()))

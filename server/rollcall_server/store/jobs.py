@@ -97,7 +97,7 @@ def set_status(
     session: Session, job: JobRow, status: JobStatus, message: str, level: EventLevel = "info"
 ) -> None:
     """Every change of status goes through here, and is written together with its event."""
-    job.status = status
+    job.status, job.status_since = status, now()
     job.estimated_finish = None
     if status not in UNFINISHED:
         job.finished_at = now()

@@ -101,6 +101,7 @@ class JobRow(OwnedRow):
     parameters: Mapped[int | None]  # of the base model; validation counts them
 
     status: Mapped[JobStatus]
+    status_since: Mapped[int | None]  # null until the status first changes
     waiting_reason: Mapped[str | None]  # why no worker can take the job, as its last such event said
     resolved_hyperparameters: Mapped[JsonObject | None]
     total_steps: Mapped[int | None]
