@@ -11,17 +11,21 @@ from rollcall_server.store import Store, projects
 
 async def authenticate(request: Request) -> None:
     """The gate calls this, because a dependency would run only after the whole body had been read."""
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not key.strip():
+    if not (key := bearer_key(request)):
         message = "Send your API key in the header 'Authorization: Bearer <key>'."
         raise ApiError(401, message, code="missing_api_key")
-    project_id = await run_in_threadpool(projects.authenticate, await _store(request), key.strip())
+    project_id = await run_in_threadpool(projects.authenticate, await _store(request), key)
     if project_id is None:
         message = (
             "Incorrect API key. Use the server's ROLLCALL_API_KEY, or the file api-key in its data folder."
         )
         raise ApiError(401, message, code="invalid_api_key")
     request.state.project_id = project_id
+
+
+def bearer_key(request: Request) -> str:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
 
 
 async def _store(request: Request) -> Store:

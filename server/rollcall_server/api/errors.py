@@ -14,6 +14,8 @@ from rollcall_server.store.errors import NotFoundError, RequestError
 
 _Fault = Mapping[str, Any]
 
+_RETRY_AFTER_SECONDS = 5
+
 
 class ApiError(Exception):
     """Raise it from a route. `retry` tells the `openai` client whether to try again, whatever the status."""
@@ -39,7 +41,15 @@ class ApiError(Exception):
 
     def response(self) -> JSONResponse:
         headers = {} if self.retry is None else {"x-should-retry": str(self.retry).lower()}
+        if self.status == 503:
+            headers["retry-after"] = str(_RETRY_AFTER_SECONDS)
         return JSONResponse(ErrorReply(error=self.detail).model_dump(), self.status, headers)
+
+
+def service_away(*, can_repeat: bool) -> ApiError:
+    advice = "Try again shortly." if can_repeat else "Check whether the request took effect, then try again."
+    message = f"The server's database or storage is unavailable. {advice}"
+    return ApiError(503, message, code="service_unavailable", retry=can_repeat)
 
 
 def handle_errors(app: FastAPI) -> None:
