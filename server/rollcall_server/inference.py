@@ -5,18 +5,25 @@ The process answers in lines of JSON: one completion, or its chunks. An error is
 
 import asyncio
 import json
+import logging
 import ssl
 import time
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Awaitable
+from contextlib import aclosing, suppress
 from dataclasses import asdict, dataclass
+from typing import TypeVar
 
 import httpx
 from pydantic import BaseModel
 
 from rollcall.types.base import JsonObject
 from rollcall.types.chat import ChatCompletionRequest
+from rollcall_server.logs import current_fields
 from rollcall_server.store import Store, models, servers
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 START_WAIT_SECONDS = 15
 
@@ -57,8 +64,10 @@ async def reply_lines(store: Store, project_id: str, request: ChatCompletionRequ
     body = json.dumps(InferenceRequest(model=model, chat=request).model_dump(exclude_unset=True))
     async with httpx.AsyncClient(timeout=_TIMEOUT, verify=_NO_CERTIFICATES, trust_env=False) as client:
         try:
-            async with aclosing(await _send(client, store, model.base, body)) as response:
-                async for line in response.aiter_lines():
+            server, response = await _send(client, store, model.base, body)
+            async with aclosing(response):
+                lines = response.aiter_lines()
+                while (line := await _while_alive(store, server, anext(lines, None))) is not None:
                     if line.startswith('{"error":'):
                         raise InferenceError(**json.loads(line)["error"])
                     yield line
@@ -69,22 +78,45 @@ async def reply_lines(store: Store, project_id: str, request: ChatCompletionRequ
             ) from error
 
 
-async def _send(client: httpx.AsyncClient, store: Store, base_model: str, body: str) -> httpx.Response:
+async def _send(
+    client: httpx.AsyncClient, store: Store, base_model: str, body: str
+) -> tuple[servers.Server, httpx.Response]:
     """Waits for a process that is starting, and forgets those that died without saying so."""
     deadline = time.monotonic() + START_WAIT_SECONDS
     while time.monotonic() < deadline:
         if server := await asyncio.to_thread(servers.find, store, base_model):
-            if response := await _post(client, server, body):
-                return response
+            if response := await _while_alive(store, server, _post(client, server, body)):
+                return server, response
+            logger.warning("The inference process at %s cannot be reached", server.url)
             await asyncio.to_thread(servers.unregister, store, server.url)
         await asyncio.sleep(store.settings.poll_seconds)
     raise _unavailable(
-        "No inference process is running. `rollcall serve` starts one; its log says why if it could not."
+        "No inference process can be reached. `rollcall serve` and `rollcall worker` each start one, and "
+        "their logs say why if they could not. Between machines, check ROLLCALL_INFERENCE_HOST."
     )
+
+
+async def _while_alive(store: Store, server: servers.Server, reply: Awaitable[T]) -> T:
+    """A frozen process, or a machine without power, keeps its connections open. Only its heartbeat stops."""
+    waiting = asyncio.ensure_future(reply)
+    try:
+        silences = 0
+        while not (await asyncio.wait([waiting], timeout=store.settings.lease_seconds))[0]:
+            with suppress(Exception):  # a database that is away says nothing about the process
+                is_alive = await asyncio.to_thread(servers.is_registered, store, server.url)
+                silences = 0 if is_alive else silences + 1
+            if silences > 1:  # once can be a database that has just come back
+                raise _unavailable("The inference process stopped answering during this request. Try again.")
+        return waiting.result()
+    finally:
+        if waiting.cancel():
+            await asyncio.wait([waiting])
 
 
 async def _post(client: httpx.AsyncClient, server: servers.Server, body: str) -> httpx.Response | None:
     headers = {"Authorization": f"Bearer {server.token}"}
+    if request_id := current_fields().get("request_id"):
+        headers["x-request-id"] = str(request_id)
     request = client.build_request("POST", f"{server.url}/chat", content=body, headers=headers)
     try:
         response = await client.send(request, stream=True)

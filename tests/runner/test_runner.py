@@ -1,59 +1,26 @@
 """The real runner in a process of its own, with a fake in place of the job process."""
 
+import os
 import signal
-import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 
-from rollcall.processes import tethered
-from rollcall_server.store import leases, queue
+from rollcall_server.store import leases, queue, workers
 from tests.support.api import running_api, wait_until
-from tests.support.jobs import claim_training, start_training
+from tests.support.jobs import claim_training, commit
 from tests.support.processes import is_gone, wait_until_gone
+from tests.support.runner import events, queued_job, runner, status, steps, stuck_event, stuck_processes
 
-FAKE_JOB = [sys.executable, "-m", "tests.support.fake_job"]
-LEASE_SECONDS = 1.5
+LEASE_SECONDS = 3
 
 
 @pytest.fixture
 def api(tmp_path):
     with running_api(tmp_path, lease_seconds=LEASE_SECONDS, poll_seconds=0.05) as api:
         yield api
-
-
-@contextmanager
-def runner(api, command=FAKE_JOB):
-    script = "import sys; from rollcall_worker.runner.lanes import main; main(sys.argv[1:])"
-    environment = api.settings.child_environment() | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    with tethered([sys.executable, "-c", script, *command], environment, grace_seconds=30) as process:
-        yield process
-
-
-def queued_job(api, **fields):
-    job = api.create_job(**fields)
-    queue.release(api.store, start_training(api.store)[1])
-    return job
-
-
-def events(api, job):
-    return api.client.fine_tuning.jobs.list_events(job.id, limit=100).data
-
-
-def status(api, job):
-    return api.client.fine_tuning.jobs.retrieve(job.id).status
-
-
-def stuck_processes(api, job):
-    stuck = wait_until(lambda: [event for event in events(api, job) if event.message == "Stuck"])
-    return [psutil.Process(pid) for pid in stuck[0].data["pids"]]
-
-
-def steps(api, job):
-    return [event.data["step"] for event in reversed(events(api, job)) if event.type == "metrics"]
 
 
 def test_a_long_step_keeps_its_lease_while_others_validate_and_a_cancel_ends_it(api):
@@ -71,6 +38,7 @@ def test_a_long_step_keeps_its_lease_while_others_validate_and_a_cancel_ends_it(
         api.client.fine_tuning.jobs.cancel(long_job.id)
         wait_until_gone(processes)
         wait_until(lambda: status(api, next_job) == "succeeded")
+        assert not Path(stuck_event(api, long_job).data["temporary_file"]).exists()
     assert status(api, long_job) == "cancelled"
 
 
@@ -96,8 +64,19 @@ def test_the_third_death_fails_the_job_and_says_why(api):
     assert error.code == "worker_crashed"
     assert "SIGKILL, most likely because the machine ran out of memory" in error.message
     assert error.message.endswith("Out of memory while sending **********")
-    assert steps(api, job) == [1, 2, 3]
     assert [event.level for event in events(api, job) if event.level != "info"] == ["error", "warn", "warn"]
+
+
+def test_a_job_that_gets_further_between_its_deaths_is_not_given_up(api):
+    job = queued_job(api)
+    for step in range(1, 4):
+        attempt, lease = claim_training(api.store)
+        commit(attempt, step)
+        queue.release(api.store, lease, crash="It died.")
+        attempt, lease = claim_training(api.store)
+        assert attempt.load().crashes == 1
+        queue.release(api.store, lease, crash="It died.")
+    assert status(api, job) == "queued"
 
 
 def test_a_validation_without_a_verdict_never_queues_the_job(api):
@@ -117,17 +96,23 @@ def test_a_stopped_runner_hands_its_job_back(api, number):
         assert process.wait(60) == 0
         wait_until_gone(processes)
     assert status(api, job) == "queued"
+    assert workers.alive(api.store) == []
     assert claim_training(api.store)[0].load().resume.step == 1
 
 
-def test_a_killed_runner_takes_its_child_along_and_another_goes_on(api):
+def test_a_killed_runner_takes_its_child_along_and_another_goes_on(api, tmp_path, monkeypatch):
     job = queued_job(api, seed=2)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # where the runners of other tests do not tidy
     with runner(api) as process:
         processes = stuck_processes(api, job)
         process.kill()
         wait_until_gone(processes)
+    left_behind = Path(stuck_event(api, job).data["temporary_file"])
+    assert left_behind.exists()
+    os.utime(left_behind.parent, (0, 0))
     with runner(api):
         wait_until(lambda: status(api, job) == "succeeded")
+        wait_until(lambda: not left_behind.exists())
     assert steps(api, job) == [1, 2]
 
 

@@ -96,7 +96,8 @@ def test_a_worker_runs_the_jobs_of_its_data_folder_at_a_low_priority(api, monkey
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     job = api.create_job()
     with started("worker", f"--data-dir={api.settings.data_dir}") as process:
-        [child] = wait_until(lambda: children(process, "rollcall_worker.job"))
+        [runner] = wait_until(lambda: children(process, RUNNER))
+        [child] = wait_until(lambda: children(runner, "rollcall_worker.job"))
         assert child.cmdline()[-3:] == ["validate", job.id, "1"]
         wait_until(lambda: child.nice() == min(19, os.nice(0) + 10))
 

@@ -3,13 +3,17 @@
 import json
 import socket
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 
 import openai
 import pytest
 
 from rollcall_server import inference
 from rollcall_server.store import servers
-from tests.support.api import BASE_MODEL, running_api
+from tests.support.api import BASE_MODEL, running_api, wait_until
 from tests.support.http import HANG_UP, MockServer, Response
 
 QUESTION = [{"role": "user", "content": "Hello"}]
@@ -99,3 +103,35 @@ def test_a_process_that_dies_in_a_stream(api, chat):
         assert next(stream).id == "chatcmpl-1"
         with pytest.raises(openai.APIError, match="ended during this request"):
             next(stream)
+
+
+def test_a_slow_process_is_waited_for_and_a_frozen_one_is_not(tmp_path):
+    thaw = threading.Event()
+
+    def slow(request):
+        for _ in range(20):
+            servers.register(api.store, process.url, "token", [])
+            time.sleep(0.1)
+        return {"id": request.headers["x-request-id"]}
+
+    with running_api(tmp_path, lease_seconds=0.5) as api:
+        chat = partial(api.client.chat.completions.create, model=BASE_MODEL, messages=QUESTION)
+        with MockServer(slow) as process, heartbeat_until_asked(api, process):
+            reply = chat()
+            assert reply.id == reply._request_id
+        servers.unregister(api.store, process.url)
+        with MockServer(lambda request: thaw.wait(120)) as process, heartbeat_until_asked(api, process):
+            with pytest.raises(openai.InternalServerError, match="stopped answering"):
+                chat()
+            thaw.set()
+
+
+@contextmanager
+def heartbeat_until_asked(api, process):
+    def beat():
+        servers.register(api.store, process.url, "token", [])
+        return process.requests
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(wait_until, beat)
+        yield

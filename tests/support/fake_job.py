@@ -1,6 +1,6 @@
 """Stands in for the job process. An attempt commits one step, and succeeds if that is step `seed`.
 
-Otherwise it dies if the job's suffix is "crash", and else hangs.
+Otherwise it hangs. If the job's suffix is "crash", it dies before the step.
 """
 
 import os
@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from tempfile import mkstemp
 
 from rollcall_server.settings import load_settings
 from rollcall_server.store import Store, jobs
@@ -24,16 +25,16 @@ def main(stage, job_id, number):
         return
     behaviour = jobs.get(store, job.project_id, job_id).user_provided_suffix
     step = job.resume.step + 1 if job.resume else 1
+    if behaviour == "crash":
+        print("Out of memory while sending hunter2", file=sys.stderr, flush=True)
+        os.kill(os.getpid(), signal.SIGKILL)
     commit(attempt, step)
     if step >= job.seed:
         attempt.succeed()
-    elif behaviour == "crash":
-        print("Out of memory while sending hunter2", file=sys.stderr, flush=True)
-        os.kill(os.getpid(), signal.SIGKILL)
     else:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         helper = subprocess.Popen(["sleep", "600"])
-        attempt.add_event("Stuck", data={"pids": [os.getpid(), helper.pid]})
+        attempt.add_event("Stuck", data={"pids": [os.getpid(), helper.pid], "temporary_file": mkstemp()[1]})
         time.sleep(600)
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, BackgroundTasks, Query
 from pydantic import ConfigDict, Field
 
 from rollcall.types.common import Page
@@ -12,7 +12,7 @@ from rollcall.types.rollouts import Rollout, Split
 from rollcall_server.api.auth import AppStore, ProjectId
 from rollcall_server.api.errors import ApiError
 from rollcall_server.api.paging import PageQuery
-from rollcall_server.store import history, jobs
+from rollcall_server.store import history, jobs, wakeups
 
 router = APIRouter(prefix="/fine_tuning/jobs", tags=["Fine-tuning"])
 
@@ -48,8 +48,10 @@ class RolloutQuery(PageQuery):
 
 
 @router.post("")
-def create_job(store: AppStore, project_id: ProjectId, request: JobRequest) -> Job:
-    return jobs.create(store, project_id, request)
+def create_job(store: AppStore, project_id: ProjectId, request: JobRequest, later: BackgroundTasks) -> Job:
+    job = jobs.create(store, project_id, request)
+    later.add_task(wakeups.send, store, job.id)
+    return job
 
 
 @router.get("")
@@ -74,8 +76,10 @@ def pause_job(store: AppStore, project_id: ProjectId, job_id: str) -> Job:
 
 
 @router.post("/{job_id}/resume")
-def resume_job(store: AppStore, project_id: ProjectId, job_id: str) -> Job:
-    return jobs.resume(store, project_id, job_id)
+def resume_job(store: AppStore, project_id: ProjectId, job_id: str, later: BackgroundTasks) -> Job:
+    job = jobs.resume(store, project_id, job_id)
+    later.add_task(wakeups.send, store, job.id)
+    return job
 
 
 @router.get("/{job_id}/events")

@@ -1,7 +1,6 @@
 """The `rollcall` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import gc
-import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -55,15 +54,28 @@ def serve(
 
 
 @app.command()
-def worker(data_dir: DataDir = None) -> None:
-    """Run one more worker, on the data folder of a server on this machine."""
-    from rollcall_server.cli.children import RUNNER, module_command, require_worker_packages
+def worker(
+    data_dir: DataDir = None,
+    no_inference: Annotated[bool, typer.Option("--no-inference", help="Train, but answer no chats.")] = False,
+) -> None:
+    """Run one more worker: it trains one job at a time, and answers chats."""
+    from rollcall_server.cli.worker import run_worker
     from rollcall_server.settings import load_settings
 
-    settings = load_settings(data_dir=data_dir)
-    require_worker_packages()
-    print(f"Waiting for jobs in {settings.data_dir}", flush=True)
-    os.execve(sys.executable, module_command(RUNNER), settings.child_environment())
+    run_worker(load_settings(data_dir=data_dir), with_inference=not no_inference)
+
+
+@app.command()
+def workers(
+    data_dir: DataDir = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Fail unless one runs on this host.")] = False,
+) -> None:
+    """List the workers that are alive, with their devices and jobs."""
+    from rollcall_server.cli.workers import list_workers
+    from rollcall_server.settings import load_settings
+
+    list_workers(load_settings(data_dir=data_dir), as_json=as_json, check=check)
 
 
 @app.command()

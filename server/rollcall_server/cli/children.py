@@ -1,6 +1,7 @@
 """The worker's processes. They are started by name, because the server never imports them."""
 
 import logging
+import subprocess
 import sys
 import threading
 import time
@@ -8,6 +9,7 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 
 from rollcall.processes import tethered
+from rollcall_server.settings import Settings
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +36,21 @@ def require_worker_packages() -> None:
         )
 
 
-def supervise(module: str, environment: Mapping[str, str], stop: threading.Event) -> None:
+def require_devices(settings: Settings) -> None:
+    """Exits if the settings name a GPU that is not there."""
+    if "cuda" in settings.device:
+        command, environment = module_command(f"{RUNNER}.devices"), settings.child_environment()
+        if status := subprocess.run(command, env=environment, stdout=subprocess.DEVNULL).returncode:
+            raise SystemExit(status)
+
+
+def supervisors(modules: list[str], settings: Settings, stop: threading.Event) -> list[threading.Thread]:
+    """One for each module, not started yet."""
+    environment = settings.child_environment()
+    return [threading.Thread(target=_supervise, args=(module, environment, stop)) for module in modules]
+
+
+def _supervise(module: str, environment: Mapping[str, str], stop: threading.Event) -> None:
     """Keeps the module running until `stop` is set. One that keeps dying is started ever less often."""
     delay = 1
     while not stop.is_set():

@@ -26,7 +26,7 @@ _START_SECONDS = 120
 def run_demo(settings: Settings, script_options: Sequence[str]) -> int:
     """Returns the script's exit status."""
     require_worker_packages()
-    environment = dict(os.environ)
+    environment = {"ROLLCALL_LOG_LEVEL": "warning", "ROLLCALL_LOG_FORMAT": "text", **os.environ}
     serve = [*module_command("rollcall_server.cli"), "serve", "--data-dir", str(settings.data_dir)]
     tools = [
         *module_command("uvicorn"),

@@ -17,15 +17,17 @@ import uvicorn
 
 from rollcall_server.api.app import create_app
 from rollcall_server.cli import children
+from rollcall_server.logs import configure_logging
 from rollcall_server.settings import Settings
-from rollcall_server.store import Store, projects
+from rollcall_server.store import Store, projects, waiting, wakeups
 
 logger = logging.getLogger(__name__)
 
 
 def run_server(settings: Settings, *, with_worker: bool) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    modules = _child_modules(with_worker)
+    configure_logging(settings)
+    modules = _child_modules(settings, with_worker)
+    wakeups.require_packages(settings)
     listener = _listen(settings.host, settings.port)
     store = Store(settings)
     key, key_notice = first_key(settings)
@@ -36,10 +38,8 @@ def run_server(settings: Settings, *, with_worker: bool) -> None:
     print(f"API key: {key_notice}\nData: {settings.data_dir}", flush=True)
 
     stop = threading.Event()
-    supervisors = [
-        threading.Thread(target=children.supervise, args=(module, settings.child_environment(), stop))
-        for module in modules
-    ]
+    supervisors = children.supervisors(modules, settings, stop)
+    supervisors.append(threading.Thread(target=_explain_waits, args=(store, stop), daemon=True))
     config = uvicorn.Config(create_app(store), log_config=None, access_log=False, timeout_graceful_shutdown=5)
     # uvicorn raises the signal again once it has stopped, and the children must still be stopped after that.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -64,12 +64,22 @@ class _Server(uvicorn.Server):
             supervisor.start()
 
 
-def _child_modules(with_worker: bool) -> list[str]:
+def _explain_waits(store: Store, stop: threading.Event) -> None:
+    """Workers do this too, but there may be none."""
+    while not stop.wait(store.settings.lease_seconds / 4):
+        try:
+            waiting.explain(store)
+        except Exception as error:
+            logger.warning("Could not tell waiting jobs why they wait, and will try again: %s", error)
+
+
+def _child_modules(settings: Settings, with_worker: bool) -> list[str]:
     if with_worker:
         children.require_worker_packages()
+        children.require_devices(settings)
         return [children.RUNNER, children.SERVING]
     if missing := children.missing_worker_packages():
-        logger.warning("Inference is off, because it needs %s.", ", ".join(missing))
+        logger.info("Chats are left to the workers, because inference needs %s.", ", ".join(missing))
         return []
     return [children.SERVING]
 

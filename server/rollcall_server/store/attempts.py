@@ -16,7 +16,7 @@ from rollcall_server.store.database import Store
 from rollcall_server.store.errors import LeaseLostError
 from rollcall_server.store.leases import Lease
 from rollcall_server.store.queue import held_job
-from rollcall_server.store.tables import EventRow, FileRow, JobRow, RolloutRow, new_id
+from rollcall_server.store.tables import EventRow, FileRow, JobRow, LeaseRow, RolloutRow, new_id
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class JobInput:
     method: Reinforcement  # as requested, with the real header values
     resolved_hyperparameters: Hyperparameters | None  # what an earlier attempt gave to `record_plan`
     resume: ResumePoint | None
+    crashes: int = 0  # since the last committed step
 
 
 class JobAttempt:
@@ -67,16 +68,18 @@ class JobAttempt:
                 method=Reinforcement.model_validate(job.method["reinforcement"]),
                 resolved_hyperparameters=Hyperparameters.model_validate(resolved) if resolved else None,
                 resume=resume,
+                crashes=session.get_one(LeaseRow, job.id).crashes,
             )
 
     def add_event(self, message: str, level: EventLevel = "info", data: JsonObject | None = None) -> None:
         with self._store.write() as session:
             jobs.add_event(session, held_job(session, self._lease), message, level, data)
 
-    def enqueue(self) -> None:
+    def enqueue(self, parameters: int | None = None) -> None:
         """The verdict of a validation that found no fault."""
         with self._store.write() as session:
             job = held_job(session, self._lease)
+            job.parameters = parameters
             jobs.set_status(session, job, "queued", "The files are valid. The job waits for a worker.")
 
     def record_plan(

@@ -16,8 +16,7 @@ from rollcall_worker.job.intake import check_job
 def run_stage(store: Store, stage: str, attempt: JobAttempt) -> None:
     try:
         if stage == "validate":
-            check_job(attempt.load())
-            attempt.enqueue()
+            attempt.enqueue(check_job(attempt.load()).parameters)
         else:
             from rollcall_worker.job.setup import train  # imports torch, which validation can do without
 

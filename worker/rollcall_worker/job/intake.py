@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rollcall_server.store.attempts import JobInput
 from rollcall_worker.dataset import FileReport, check_file
-from rollcall_worker.hub import inspect_model
+from rollcall_worker.hub import ModelInfo, inspect_model
 from rollcall_worker.job.failure import JobFailure, bad_hyperparameter
 
 
-def check_job(job: JobInput) -> None:
+def check_job(job: JobInput) -> ModelInfo:
     method = job.method
     tool_names = [tool.name for tool in method.tools]
     reports = {}
@@ -21,7 +21,8 @@ def check_job(job: JobInput) -> None:
     raise_faults(reports)
 
     wanted = method.hyperparameters
-    context = inspect_model(job.base_model, job.base_revision).context_length
+    base = inspect_model(job.base_model, job.base_revision)
+    context = base.context_length
     if context and wanted.max_episode_tokens != "auto" and wanted.max_episode_tokens > context:
         message = f"max_episode_tokens is above the model's context of {context:,} tokens. Lower it."
         raise bad_hyperparameter("max_episode_tokens", message)
@@ -30,6 +31,7 @@ def check_job(job: JobInput) -> None:
             f"The model to go on from has a LoRA of rank {rank}, which cannot change. Leave lora_rank out."
         )
         raise bad_hyperparameter("lora_rank", message)
+    return base
 
 
 def files_of(job: JobInput) -> Iterator[tuple[str, Path]]:

@@ -1,88 +1,119 @@
 """One lane validates and one trains, so that a bad file is reported at once even while another job trains."""
 
+import asyncio
 import logging
 import signal
-import subprocess
-import sys
 import threading
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import get_args
 
-from rollcall.processes import tethered
-from rollcall_server.settings import load_settings
-from rollcall_server.store import Store, queue
-from rollcall_server.store.errors import LeaseLostError
+from rollcall_server.logs import configure_logging, log_fields
+from rollcall_server.settings import Settings, load_settings
+from rollcall_server.store import Store, queue, wakeups, workers
+from rollcall_server.store.errors import LeaseLostError, is_transient
 from rollcall_server.store.leases import Lease
-from rollcall_worker.runner.crashes import StderrTail, describe_crash
+from rollcall_worker.job.launch import job_command
+from rollcall_worker.runner.attempt import run_attempt
+from rollcall_worker.runner.devices import describe_worker
+from rollcall_worker.runner.upkeep import tidy
 
 logger = logging.getLogger(__name__)
 
-# At a lower priority, so that the API and inference stay quick on a busy machine.
-JOB_COMMAND = ("nice", "-n", "10", sys.executable, "-P", "-m", "rollcall_worker.job")
+_NICE = ("nice", "-n", "10")  # so that the API and inference stay quick on a busy machine
 
-# glibc's caches of small blocks pin the slivers that aligned tensors leave, so freed tensors never merge.
-# Without them, an update on a CPU takes a third less memory.
-_LESS_FRAGMENTATION = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"}
+_JobCommand = Callable[[Settings, queue.Stage], Sequence[str]]
 
 
-def main(command: Sequence[str] = JOB_COMMAND) -> None:
+def main(command: _JobCommand = job_command) -> None:
     """Works until SIGTERM or SIGINT, and then hands its jobs back."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    stop = threading.Event()
+    settings = load_settings()
+    configure_logging(settings)
+    runner = Runner(Store(settings), command)
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    Runner(Store(load_settings()), stop, command).run()
+        signal.signal(number, lambda *_: runner.stop())
+    runner.run()
 
 
 class Runner:
-    """Runs `command + [stage, job id, attempt]` for each job. That process gives the verdict to the store."""
-
-    def __init__(self, store: Store, stop: threading.Event, command: Sequence[str]) -> None:
+    def __init__(self, store: Store, command: _JobCommand) -> None:
         self._store = store
-        self._stop = stop
         self._command = command
+        self._worker = describe_worker(store.settings)
+        self._stop = threading.Event()
+        self._alarms = {stage: threading.Event() for stage in get_args(queue.Stage)}
+        self._untidy = threading.Event()
 
     def run(self) -> None:
-        lanes = [
-            threading.Thread(target=self._work, args=(stage,), name=stage) for stage in get_args(queue.Stage)
-        ]
-        for lane in lanes:
-            lane.start()
-        for lane in lanes:
-            lane.join()
+        devices = ", ".join(device.name for device in self._worker.devices)
+        logger.info("The worker %s takes jobs, and trains on: %s", self._worker.id, devices)
+        workers.register(self._store, self._worker)
+        self._start(self._keep_tidy, daemon=True)
+        if self._store.settings.redis_url:
+            self._start(self._listen, daemon=True)
+        lanes = [self._start(partial(self._work, stage)) for stage in self._alarms]
+        for thread in [*lanes, self._start(self._beat)]:
+            thread.join()
+        workers.unregister(self._store, self._worker.id)
+
+    def stop(self) -> None:
+        self._stop.set()
+        self._wake()
+
+    def _start(self, work: Callable[[], None], *, daemon: bool = False) -> threading.Thread:
+        def labelled() -> None:
+            with log_fields(worker_id=self._worker.id):
+                work()
+
+        thread = threading.Thread(target=labelled, daemon=daemon)
+        thread.start()
+        return thread
+
+    def _wake(self) -> None:
+        for alarm in self._alarms.values():
+            alarm.set()
+
+    def _listen(self) -> None:
+        asyncio.run(wakeups.listen(self._store.settings, self._worker.id, self._wake))
+
+    def _beat(self) -> None:
+        while not self._stop.wait(self._store.settings.lease_seconds / 3):
+            try:
+                workers.register(self._store, self._worker)
+            except Exception as error:
+                logger.warning("The heartbeat failed, and is tried again: %s", error)
+
+    def _keep_tidy(self) -> None:
+        while True:
+            self._untidy.clear()
+            tidy(self._store)
+            self._untidy.wait(self._store.settings.sweep_seconds)
 
     def _work(self, stage: queue.Stage) -> None:
-        while not self._stop.wait(self._store.settings.poll_seconds):
+        settings, alarm = self._store.settings, self._alarms[stage]
+        # With Redis, looking by itself only finds the jobs whose message was lost or whose worker died.
+        pause = settings.lease_seconds / 4 if settings.redis_url else settings.poll_seconds
+        while not self._stop.is_set():
             try:
-                if lease := queue.claim(self._store, stage):
-                    queue.release(self._store, lease, crash=self._run_child(stage, lease))
+                if lease := queue.claim(self._store, stage, self._worker):
+                    self._attempt(stage, lease)
+                    continue
+            except Exception as error:
+                # No process runs now, and a lease that is still held runs out.
+                logger.warning(
+                    "The %s lane carries on after: %s", stage, error, exc_info=not is_transient(error)
+                )
+                self._stop.wait(1)
+            alarm.wait(pause)
+            alarm.clear()
+
+    def _attempt(self, stage: queue.Stage, lease: Lease) -> None:
+        command = [*_NICE, *self._command(self._store.settings, stage), stage]
+        with log_fields(job_id=lease.work_id, attempt=lease.attempt):
+            logger.info("Starting to %s", stage)
+            try:
+                run_attempt(self._store, lease, command, self._stop)
             except LeaseLostError as error:
                 logger.warning("%s", error)
-            except Exception:
-                # The child is gone and its lease will run out, so the job is claimed again.
-                logger.exception("The %s lane failed, and carries on", stage)
-
-    def _run_child(self, stage: queue.Stage, lease: Lease) -> str | None:
-        """Returns how the child ended, or None if it was stopped from here."""
-        command = [*self._command, stage, lease.work_id, str(lease.attempt)]
-        environment = _LESS_FRAGMENTATION | self._store.settings.child_environment()
-        with tethered(command, environment, stderr=subprocess.PIPE) as child:
-            assert child.stderr is not None
-            tail = StderrTail(child.stderr)
-            exit_code = self._watch(child, lease)
-        return None if exit_code is None else describe_crash(exit_code, tail.read())
-
-    def _watch(self, child: subprocess.Popen[bytes], lease: Lease) -> int | None:
-        """Every finished step is committed, so a child that is no longer wanted needs no warning."""
-        settings = self._store.settings
-        renewed = time.monotonic()
-        while not self._stop.wait(min(settings.poll_seconds, settings.lease_seconds / 3)):
-            if not queue.is_held(self._store, lease):
-                break
-            if (exit_code := child.poll()) is not None:
-                return exit_code
-            if time.monotonic() - renewed >= settings.lease_seconds / 3:
-                renewed = time.monotonic()
-                queue.renew(self._store, lease)
-        return None
+            self._untidy.set()
+            wakeups.send(self._store, lease.work_id)

@@ -1,0 +1,39 @@
+"""`rollcall workers`: the workers that are alive."""
+
+import json
+import socket
+from dataclasses import asdict
+
+from rich.console import Console
+from rich.markup import escape
+from rich.table import Column, Table
+
+from rollcall_server.settings import Settings
+from rollcall_server.store import Store, workers
+from rollcall_server.store.workers import Worker
+
+
+def list_workers(settings: Settings, *, as_json: bool, check: bool) -> None:
+    if not settings.database_url and not (settings.data_dir / "rollcall.db").exists():
+        raise SystemExit(f"{settings.data_dir} holds no database. Give --data-dir, or ROLLCALL_DATABASE_URL.")
+    alive = workers.alive(Store(settings))
+    if as_json:
+        print(json.dumps([asdict(worker) for worker in alive], indent=2))
+    elif alive:
+        console = Console()
+        # Piped, an id must stay on one line.
+        Console(width=None if console.is_terminal else 1000).print(_table(alive))
+    else:
+        print("No worker is running. `rollcall worker` starts one.")
+    if check and all(worker.host != socket.gethostname() for worker in alive):
+        raise SystemExit("No worker of this host is alive.")
+
+
+def _table(alive: list[Worker]) -> Table:
+    headers = ("Worker", "Host", "Version", "Devices", "Largest model", "Jobs")
+    table = Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
+    for worker in alive:
+        devices = "\n".join(f"{each.name}, {each.memory_bytes / 1e9:.0f} GB" for each in worker.devices)
+        largest, jobs = f"{worker.max_parameters / 1e9:.1f}B", "\n".join(worker.job_ids) or "idle"
+        table.add_row(*map(escape, (worker.id, worker.host, worker.version, devices, largest, jobs)))
+    return table

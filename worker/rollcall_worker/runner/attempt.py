@@ -1,0 +1,80 @@
+"""One attempt at a job: its process, its lease, and its end."""
+
+import logging
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import gettempdir
+
+from rollcall.processes import tethered
+from rollcall_server.store import Store, queue
+from rollcall_server.store.errors import LeaseLostError, is_transient
+from rollcall_server.store.leases import Lease
+from rollcall_worker.runner.crashes import StderrTail, describe_crash
+from rollcall_worker.runner.scratch import scratch_folder
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_RELEASES = 1
+
+_DEFAULT_ENVIRONMENT = {
+    # glibc's caches of small blocks pin the slivers that aligned tensors leave, so freed tensors never
+    # merge. Without them, an update on a CPU takes a third less memory.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
+}
+
+
+def run_attempt(store: Store, lease: Lease, command: Sequence[str], stop: threading.Event) -> None:
+    """Runs `command + [job id, attempt]`, which gives its verdict to the store. Raises LeaseLostError."""
+    try:
+        crash = _run_process(store, lease, [*command, lease.work_id, str(lease.attempt)], stop)
+    except OSError as error:
+        crash = f"It could not be started: {error}."
+    while True:
+        try:
+            return queue.release(store, lease, crash)
+        except Exception as error:
+            if not is_transient(error) or stop.wait(_SECONDS_BETWEEN_RELEASES):
+                raise
+
+
+def _run_process(store: Store, lease: Lease, command: Sequence[str], stop: threading.Event) -> str | None:
+    """Returns how the process ended, or None if it was stopped from here."""
+    with scratch_folder() as scratch:
+        environment = _DEFAULT_ENVIRONMENT | store.settings.child_environment() | {"TMPDIR": scratch}
+        # Compiled kernels would follow TMPDIR, and be compiled again by every attempt.
+        kernels = Path(gettempdir(), f"torchinductor_{os.getuid()}")
+        environment.setdefault("TORCHINDUCTOR_CACHE_DIR", str(kernels))
+        with tethered(command, environment, stderr=subprocess.PIPE) as child:
+            assert child.stderr is not None
+            tail = StderrTail(child.stderr)
+            exit_code = _watch(store, lease, child, stop)
+    return None if exit_code is None else describe_crash(exit_code, tail.read())
+
+
+def _watch(store: Store, lease: Lease, child: subprocess.Popen[bytes], stop: threading.Event) -> int | None:
+    """Every finished step is committed, so a process that is no longer wanted needs no warning."""
+    renewal_seconds = store.settings.lease_seconds / 3
+    renewed = time.monotonic()
+    has_database = True
+    while not stop.wait(min(store.settings.poll_seconds, renewal_seconds)):
+        if (exit_code := child.poll()) is not None:
+            return exit_code
+        try:
+            if not queue.is_held(store, lease):
+                break
+            if (asked := time.monotonic()) - renewed >= renewal_seconds:
+                queue.renew(store, lease)
+                renewed = asked
+            has_database = True
+        except LeaseLostError:
+            break
+        except Exception as error:
+            # The fence makes it safe to work on: if another takes over meanwhile, nothing of ours lands.
+            if has_database:
+                logger.warning("The lease cannot be renewed, and the job goes on meanwhile: %s", error)
+            has_database = False
+    return None

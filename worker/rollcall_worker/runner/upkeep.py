@@ -1,0 +1,21 @@
+"""What a worker tidies at its start, after each attempt and every `sweep_seconds`."""
+
+import logging
+
+from rollcall_server.store import Store, housekeeping, waiting
+from rollcall_worker.runner.scratch import delete_abandoned_scratch
+
+logger = logging.getLogger(__name__)
+
+
+def tidy(store: Store) -> None:
+    chores = {
+        "tell waiting jobs why they wait": lambda: waiting.explain(store),
+        "delete the temporary files of dead jobs": delete_abandoned_scratch,
+        "free storage": lambda: housekeeping.sweep(store),
+    }
+    for purpose, chore in chores.items():
+        try:
+            chore()
+        except Exception as error:
+            logger.warning("Could not %s, and will try again: %s", purpose, error)
