@@ -1009,6 +1009,8 @@ paths:
                 $ref: '#/components/schemas/ErrorReply'
   /health:
     get:
+      tags:
+      - Operations
       summary: Health
       operationId: health
       responses:
@@ -1022,6 +1024,51 @@ paths:
                 type: object
                 title: Response Health
       security: []
+  /ready:
+    get:
+      tags:
+      - Operations
+      summary: Ready
+      description: Whether this process can serve requests. Redis is reported, and does not count.
+      operationId: ready
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        '503':
+          description: The database or the storage does not answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+      security: []
+  /metrics:
+    get:
+      tags:
+      - Operations
+      summary: Metrics
+      description: In Prometheus's format. Series with a `job_id` are those of the key's project.
+      operationId: metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain: {}
+        '401':
+          description: A wrong key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
+        '503':
+          description: The key cannot be checked.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorReply'
 components:
   schemas:
     AssistantMessage:
@@ -2866,6 +2913,27 @@ components:
       - last_id
       - has_more
       title: Page[StepMetrics]
+    Readiness:
+      properties:
+        status:
+          type: string
+          enum:
+          - ok
+          - unavailable
+          title: Status
+        parts:
+          additionalProperties:
+            type: string
+            enum:
+            - ok
+            - unavailable
+          type: object
+          title: Parts
+      type: object
+      required:
+      - status
+      - parts
+      title: Readiness
     Reinforcement-Input:
       properties:
         grader:

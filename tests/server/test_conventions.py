@@ -27,15 +27,15 @@ def test_openapi_yaml_is_current():
 def test_the_documented_errors_are_the_real_ones(shared_api):
     for _, path, spec in operations(shared_api):
         assert "422" not in spec["responses"]
-        assert path == "/health" or "ErrorReply" in str(spec["responses"]["400"])
+        assert not path.startswith("/v1/") or "ErrorReply" in str(spec["responses"]["400"])
 
 
-def test_only_health_needs_no_key(shared_api):
+def test_only_the_probes_need_no_key(shared_api):
     with httpx.Client(base_url=shared_api.url) as anonymous:
         for method, path, _ in operations(shared_api):
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": f"Basic {API_KEY}"}):
                 reply = anonymous.request(method, re.sub(r"{\w+}", "x", path), headers=headers)
-                assert reply.status_code == (200 if path == "/health" else 401), path
+                assert reply.status_code == (200 if path in ("/health", "/ready") else 401), path
                 assert reply.headers["x-request-id"]
 
 
@@ -71,7 +71,7 @@ def test_another_project_sees_nothing(api):
     for method, path, _ in operations(api):
         if "{" in path:
             assert api.http.request(method, api.url + path.format(**ids)).status_code == 404, path
-        elif method == "get" and path != "/health":
+        elif method == "get" and path.startswith("/v1/"):
             assert api.http.get(api.url + path).json()["data"] == [], path
     for borrowed in ({"training_file": job.training_file}, {"model": model}):
         with pytest.raises(openai.BadRequestError, match="There is no"):

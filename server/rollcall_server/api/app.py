@@ -10,11 +10,12 @@ from typing import Any
 from fastapi import FastAPI
 
 from rollcall.types.common import ErrorReply
-from rollcall_server.api import chat, files, graders, jobs, models
+from rollcall_server.api import chat, files, graders, jobs, models, monitor
 from rollcall_server.api.errors import handle_errors
 from rollcall_server.api.gate import Gate
-from rollcall_server.store import Store
-from rollcall_server.store.files import sweep as sweep_files
+from rollcall_server.probes import one_line
+from rollcall_server.store import Store, housekeeping
+from rollcall_server.store.errors import is_transient
 
 logger = logging.getLogger(__name__)
 
@@ -57,29 +58,27 @@ def create_app(store: Store) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.store = store
-    app.add_middleware(Gate, max_upload_bytes=store.settings.max_upload_bytes)
+    app.state.monitor = monitor.Monitor(store)
+    app.add_middleware(Gate, settings=store.settings, count=app.state.monitor.count_request)
     handle_errors(app)
     for router in _ROUTERS:
         app.include_router(router, prefix="/v1", responses=_ERRORS)
-
-    @app.get("/health", openapi_extra={"security": []})
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
-
+    app.include_router(monitor.router)
     return app
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    sweeper = asyncio.create_task(_free_expired_files(app.state.store))
+    sweeper = asyncio.create_task(_keep_house(app.state.store))
     yield
     sweeper.cancel()
 
 
-async def _free_expired_files(store: Store) -> None:
+async def _keep_house(store: Store) -> None:
     while True:
         await asyncio.sleep(store.settings.sweep_seconds)
         try:
-            await asyncio.to_thread(sweep_files, store)
-        except Exception:
-            logger.exception("Could not free the expired files")
+            await asyncio.to_thread(housekeeping.sweep, store)
+        except Exception as error:
+            cause = one_line(error, store.settings)
+            logger.warning("Could not free unused space: %s", cause, exc_info=not is_transient(error))

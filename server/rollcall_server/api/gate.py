@@ -1,7 +1,11 @@
-"""What every request passes before its route: an id, the key check and a limit on its size."""
+"""What every request passes: an id, the key check, a limit on its size, and at its end a line in the log."""
 
 import logging
+import re
 import secrets
+import time
+from collections.abc import Callable
+from http import HTTPMethod
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -9,18 +13,28 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rollcall_server.api.auth import authenticate
-from rollcall_server.api.errors import ApiError
+from rollcall_server.api.errors import ApiError, service_away
+from rollcall_server.logs import current_fields, log_fields
+from rollcall_server.probes import one_line
+from rollcall_server.settings import Settings
+from rollcall_server.store.errors import is_transient
 
 logger = logging.getLogger(__name__)
 
 MAX_JSON_BYTES = 32 * 2**20
 _FORM_OVERHEAD_BYTES = 2**16
+_PROBE_ROUTES = ("/health", "/ready", "/metrics")
+_CLIENT_LEFT = 499  # as proxies log a request that got no reply
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, max_upload_bytes: int) -> None:
+    def __init__(
+        self, app: ASGIApp, settings: Settings, count: Callable[[str, str, int, float], None]
+    ) -> None:
+        """`count` is given each request's method, route, status and seconds."""
         self._app = app
-        self._max_upload_bytes = max_upload_bytes
+        self._settings = settings
+        self._count = count
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -28,34 +42,59 @@ class Gate:
             return
         request = Request(scope)
         request_id = f"req_{secrets.token_hex(12)}"
-        started = False
+        arrival = time.monotonic()
+        status: int | None = None
 
         async def send_with_id(message: Message) -> None:
-            nonlocal started
+            nonlocal status
             if message["type"] == "http.response.start":
-                started = True
+                status = message["status"]
                 MutableHeaders(scope=message)["x-request-id"] = request_id
             await send(message)
 
-        try:
-            if scope["path"].startswith("/v1/"):
-                await authenticate(request)
-            await self._app(scope, self._limited(receive, scope["path"]), send_with_id)
-        except ApiError as refusal:
-            await refusal.response()(scope, receive, send_with_id)
-        except Exception:
-            if started:
-                raise
-            logger.exception("%s failed: %s %s", request_id, request.method, scope["path"])
-            # Only a read is safe to repeat: anything else may have taken effect.
-            failure = ApiError(
-                500, f"The server failed. Its log has {request_id}.", retry=request.method == "GET"
-            )
-            await failure.response()(scope, receive, send_with_id)
+        with log_fields(request_id=request_id):
+            try:
+                if scope["path"].startswith("/v1/"):
+                    await authenticate(request)
+                await self._app(scope, self._limited(receive, scope["path"]), send_with_id)
+            except Exception as error:
+                failure = self._explain(request, error)
+                if status is None:  # otherwise uvicorn cuts the connection, which tells the client
+                    await failure.response()(scope, receive, send_with_id)
+            finally:
+                self._record(request, status or _CLIENT_LEFT, time.monotonic() - arrival)
+
+    def _explain(self, request: Request, error: Exception) -> ApiError:
+        if isinstance(error, ApiError):
+            return error
+        # A write may have been committed although its reply was lost, unless it never got to its route.
+        can_repeat = (
+            request.method == "GET"
+            or "route" not in request.scope
+            or _route(request) == "/v1/chat/completions"
+        )
+        if is_transient(error):
+            logger.warning("The database or the storage is away: %s", one_line(error, self._settings))
+            return service_away(can_repeat=can_repeat)
+        request_id = current_fields()["request_id"]
+        logger.error("%s failed: %s %s", request_id, request.method, _route(request), exc_info=error)
+        return ApiError(500, f"The server failed. Its log has {request_id}.", retry=can_repeat)
+
+    def _record(self, request: Request, status: int, seconds: float) -> None:
+        """Nothing that a client can make up becomes a label, or breaks a line of the log."""
+        method = request.method if request.method in HTTPMethod.__members__ else "OTHER"
+        route = _route(request)
+        job_id = request.path_params.get("job_id", "")
+        job = {"job_id": job_id} if re.fullmatch(r"[\w-]{1,64}", job_id) else {}
+        with log_fields(
+            method=method, route=route, status=status, duration_ms=round(1000 * seconds, 1), **job
+        ):
+            logger.log(logging.DEBUG if route in _PROBE_ROUTES else logging.INFO, "Request")
+        self._count(method, route, status, seconds)
 
     def _limited(self, receive: Receive, path: str) -> Receive:
         is_upload = path == "/v1/files"
-        limit = self._max_upload_bytes if is_upload else MAX_JSON_BYTES
+        limit = self._settings.max_upload_bytes if is_upload else MAX_JSON_BYTES
         remaining = limit + (_FORM_OVERHEAD_BYTES if is_upload else 0)
 
         async def receive_within_limit() -> Message:
@@ -67,3 +106,11 @@ class Gate:
             return message
 
         return receive_within_limit
+
+
+def _route(request: Request) -> str:
+    """The template. A request has none if its path is unknown, or its key was not accepted."""
+    if (route := request.scope.get("route")) is None:
+        return "unmatched"
+    prefix = "/v1" if request.scope["path"].startswith("/v1/") else ""  # a route does not know its own
+    return f"{prefix}{route.path_format}"
