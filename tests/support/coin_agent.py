@@ -47,7 +47,11 @@ def save_coin_agent(folder):
     tokenizer = qwen_tokenizer(corpus=[json.dumps(FLIP), "heads", "tails", "done"] * 9, vocab_size=1024)
     tokenizer.save_pretrained(folder)
     model = tiny_model(
-        vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, hidden_size=64, initializer_range=0.02
+        vocab_size=len(tokenizer),
+        eos_token_id=tokenizer.eos_token_id,
+        hidden_size=64,
+        head_dim=32,  # the least that vLLM's CPU kernels take
+        initializer_range=0.02,
     )
     model.set_attn_implementation("sdpa")
     steps = 250
