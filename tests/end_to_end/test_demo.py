@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -14,33 +15,33 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="module")
-def install(tmp_path_factory):
-    """One environment serves both tests, because its dependencies take minutes to install."""
-    folder = tmp_path_factory.mktemp("installed")
+def build_wheel(source, folder):
+    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, source], check=True)
+    return next(folder.glob("*.whl"))
+
+
+def install(wheel, folder):
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-
-    def install(source):
-        pip = folder / "bin" / "pip"
-        subprocess.run([pip, "uninstall", "-qy", "rollcall"], check=True)
-        subprocess.run([pip, "install", "-q", "-c", ROOT / "requirements.txt", source], check=True)
-        return folder / "bin" / "rollcall"
-
-    return install
+    subprocess.run([folder / "bin/pip", "install", "-q", "-c", ROOT / "requirements.txt", wheel], check=True)
+    return folder / "bin" / "rollcall"
 
 
-def run_demo(rollcall, folder, *flags):
+def contents(wheel):
+    with ZipFile(wheel) as archive:
+        return {member.filename: member.CRC for member in archive.infolist()}
+
+
+def run_demo(rollcall, folder):
     options = {"cwd": folder, "env": environment_for_real_models(), "timeout": 1800}
-    output = subprocess.run([rollcall, "demo", *flags], text=True, stdout=subprocess.PIPE, **options)
+    output = subprocess.run([rollcall, "demo"], text=True, stdout=subprocess.PIPE, **options)
     print(output.stdout)
     assert output.returncode == 0
     assert str(ROOT) not in output.stdout
     return output.stdout
 
 
-def test_from_a_wheel_the_reward_rises_and_the_served_model_behaves_as_trained(install, tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True)
-    output = run_demo(install(next(tmp_path.glob("*.whl"))), tmp_path)
+def test_from_a_wheel_the_reward_rises_and_the_served_model_behaves_as_trained(tmp_path):
+    output = run_demo(install(build_wheel(ROOT, tmp_path), tmp_path / "installed"), tmp_path)
 
     assert "run on the prefix tree" in output
     before, after = map(int, re.search(r"Accuracy\D+(\d+)%\D+(\d+)%", output).groups())
@@ -55,6 +56,9 @@ def test_from_a_wheel_the_reward_rises_and_the_served_model_behaves_as_trained(i
         assert count in answer
 
 
-def test_from_git_the_demo_trains(install, tmp_path):
-    output = run_demo(install(f"git+{ROOT.as_uri()}"), tmp_path, "--steps=1")
-    assert "The job succeeded." in output
+def test_pip_makes_the_same_wheel_from_git(tmp_path):
+    subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "clone"], check=True)
+    pip = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--wheel-dir", tmp_path]
+    subprocess.run([*pip, f"git+{ROOT.as_uri()}"], check=True)
+    from_git = contents(next(tmp_path.glob("*.whl")))
+    assert from_git == contents(build_wheel(tmp_path / "clone", tmp_path / "built"))
