@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
-from rollcall.graders import Grade, Sample, new_trace_id
+from rollcall.graders import Grade, Sample
 from rollcall.types.base import JsonObject
 from rollcall.types.rollouts import RolloutRecord, RolloutUsage, Split
 from rollcall_worker.dataset import Task
@@ -71,11 +71,11 @@ class Transcript:
     """Only ever appended to: sampled ids are never decoded and encoded again."""
 
     token_ids: list[int]
-    trace_id: str = field(default_factory=new_trace_id)
+    trace_id: str
     turns: list[Turn] = field(default_factory=list)
     messages: list[JsonObject] = field(default_factory=list)  # those after the prompt, in chat format
     tool_uses: list[ToolUse] = field(default_factory=list)
-    tool_failure: Failure | None = None
+    tool_failures: list[Failure] = field(default_factory=list)  # all of the last turn
 
     @property
     def completion_tokens(self) -> int:
@@ -105,6 +105,8 @@ class Episode:
     stop_reason: StopReason
     grade: Grade | None  # None if a tool failed first
     failure: Failure | None
+    working_services: frozenset[Service]  # those that answered it, and did not fail it later
+    computed_alone: int = 0  # tokens that a sampler of its own ran through the model
 
     @property
     def reward(self) -> float | None:

@@ -1,12 +1,14 @@
 """The one episode loop, for training and validation alike: render, sample, parse, call tools, grade."""
 
 import asyncio
+import logging
 import random
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from rollcall.graders import Grading
+from rollcall.graders import Grading, new_trace_id
 from rollcall.types.base import JsonObject
+from rollcall_server.logs import log_fields
 from rollcall_worker.dataset import Task
 from rollcall_worker.episodes.episode import Episode, Failure, Service, StopReason, ToolUse, Transcript, Turn
 from rollcall_worker.episodes.tools import ToolCaller, ToolResult
@@ -15,6 +17,8 @@ from rollcall_worker.episodes.wire import chat_from_wire, message_to_wire, with_
 from rollcall_worker.rendering.messages import Chat, Message, ReasoningEffort, ReplyShape, ToolCall
 from rollcall_worker.rendering.renderer import Renderer
 from rollcall_worker.sampling.protocol import Adapter, Sampler, SampleRequest
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,19 +47,31 @@ class EpisodeLoop:
 
     async def run(self, task: Task, adapter: Adapter | None, seed: int) -> Episode:
         """What the model, a tool or the grader gets wrong comes back in the episode, and is not raised."""
-        transcript, stop_reason = await self._play(task, adapter, random.Random(seed))
-        if transcript.tool_failure:
-            return Episode(task, transcript, stop_reason, None, transcript.tool_failure)
+        trace_id = new_trace_id()
+        with log_fields(trace_id=trace_id):
+            episode = await self._grade(task, *await self._play(task, adapter, random.Random(seed), trace_id))
+            if episode.failure:
+                logger.warning("A rollout of line %d was lost. %s", task.line, episode.failure.message)
+            else:
+                ending = (task.line, episode.stop_reason, episode.reward)
+                logger.debug("A rollout of line %d ended (%s) with reward %s", *ending)
+        return episode
+
+    async def _grade(self, task: Task, transcript: Transcript, stop_reason: StopReason) -> Episode:
+        tools = frozenset(Service("tool", use.name) for use in transcript.tool_uses if use.name)
+        if failures := transcript.tool_failures:
+            working = tools - {each.service for each in failures}
+            return Episode(task, transcript, stop_reason, None, failures[-1], working)
         grade = await self.grading.grade(transcript.to_sample(stop_reason), task.item)
         grader = Service("grader", self.grading.grader.name)
         failure = Failure(grader, grade.failure, grade.seconds, grade.permanent) if grade.failure else None
-        return Episode(task, transcript, stop_reason, grade, failure)
+        return Episode(task, transcript, stop_reason, grade, failure, tools if failure else tools | {grader})
 
     async def _play(
-        self, task: Task, adapter: Adapter | None, seeds: random.Random
+        self, task: Task, adapter: Adapter | None, seeds: random.Random, trace_id: str
     ) -> tuple[Transcript, StopReason]:
         chat, shape = opening(task, self.rules.reasoning_effort, self.rules.answer_schema)
-        transcript = Transcript(self.renderer.prompt(chat))
+        transcript = Transcript(self.renderer.prompt(chat), trace_id)
         while (room := self.rules.max_episode_tokens - len(transcript.token_ids)) > 0:
             request = SampleRequest(
                 prompt=tuple(transcript.token_ids),
@@ -70,7 +86,7 @@ class EpisodeLoop:
                 return transcript, stop_reason
 
             results = await self._call_tools(transcript, task, chat, message)
-            if transcript.tool_failure:
+            if transcript.tool_failures:
                 return transcript, StopReason.TOOL_FAILURE
             chat = replace(chat, messages=(*chat.messages, message))
             turn_ids = transcript.token_ids[len(request.prompt) :]
@@ -127,7 +143,9 @@ class EpisodeLoop:
             transcript.tool_uses.append(ToolUse(name, result.output, size, result.is_error, result.latency))
             if result.failure:
                 tool = Service("tool", call.name)
-                transcript.tool_failure = Failure(tool, result.failure, result.latency, result.permanent)
+                transcript.tool_failures.append(
+                    Failure(tool, result.failure, result.latency, result.permanent)
+                )
             else:
                 replies.append(Message("tool", result.output, tool_call_id=call.id))
         transcript.messages += map(message_to_wire, replies)

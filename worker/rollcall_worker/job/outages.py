@@ -22,16 +22,18 @@ class Outages:
         self.grace_seconds = grace_seconds
         self._outages: dict[Service, _Outage] = {}
         self._lost_batches = 0
+        self._last_batch_ended = 0.0
+
+    def start_batch(self) -> None:
+        """Nothing is called between batches, so that time says nothing about a service."""
+        for outage in self._outages.values():
+            outage.since += time.monotonic() - self._last_batch_ended
 
     def observe(self, episode: Episode) -> None:
         """Raises JobFailure for a service that has failed on more than one task for the whole grace."""
         failure = episode.failure
-        used = {Service("tool", use.name) for use in episode.transcript.tool_uses if use.name}
-        if episode.grade:
-            used |= {service for service in self._outages if service.kind == "grader"}
-        for service in used:
-            if failure is None or service != failure.service:
-                self._outages.pop(service, None)
+        for service in episode.working_services:
+            self._outages.pop(service, None)
         if failure is None:
             return
         if failure.permanent:
@@ -42,8 +44,9 @@ class Outages:
         if len(outage.tasks) > 1 and now - outage.since >= self.grace_seconds:
             raise _unavailable(failure, f"It has not worked for {now - outage.since:.0f} seconds.")
 
-    def observe_batch(self, episodes: Sequence[Episode]) -> None:
+    def end_batch(self, episodes: Sequence[Episode]) -> None:
         """Raises JobFailure when batch after batch is mostly lost, though some calls do work."""
+        self._last_batch_ended = time.monotonic()
         self._lost_batches = self._lost_batches + 1 if mostly_lost(episodes) else 0
         if self._lost_batches >= _MAX_LOST_BATCHES:
             failure = next(episode.failure for episode in episodes if episode.failure)

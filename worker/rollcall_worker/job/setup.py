@@ -3,9 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import torch
-from transformers.utils import logging as transformers_logging
-
 from rollcall.graders import Grading
 from rollcall_server.judge import ServedJudge
 from rollcall_server.outbound import Outbound
@@ -17,6 +14,7 @@ from rollcall_worker.episodes.loop import EpisodeLoop, Rules
 from rollcall_worker.episodes.tools import ToolCaller
 from rollcall_worker.job.announcements import DownloadEvents, announce_start
 from rollcall_worker.job.collector import Collector
+from rollcall_worker.job.deterministic import choose_player
 from rollcall_worker.job.failure import JobFailure, bad_hyperparameter
 from rollcall_worker.job.intake import parent_rank
 from rollcall_worker.job.learner import Learner
@@ -25,28 +23,33 @@ from rollcall_worker.job.plan import Circumstances, Plan, resolve
 from rollcall_worker.job.policy import load_policy, make_trainer, place
 from rollcall_worker.job.progress import Progress
 from rollcall_worker.job.prompts import answer_schema, check_prompts
+from rollcall_worker.job.replica import Replica
 from rollcall_worker.job.samplers import choose_sampler
 from rollcall_worker.job.schedule import Schedule
 from rollcall_worker.job.steps import Steps
-from rollcall_worker.modeling.device import DeviceUnavailable
+from rollcall_worker.modeling.device import DeviceUnavailable, is_out_of_memory
 from rollcall_worker.modeling.model import UnsupportedModel
 from rollcall_worker.rendering.renderer import Renderer, RenderError, load_renderer
 from rollcall_worker.sampling.grammar import Grammars
 from rollcall_worker.sampling.protocol import Sampler
 
 
-async def train(store: Store, attempt: JobAttempt) -> None:
-    transformers_logging.disable_progress_bar()
+async def train(store: Store, attempt: JobAttempt, replica: Replica | None = None) -> None:
     try:
-        async with _prepared(store, attempt) as steps:
+        async with _prepared(store, attempt, replica or Replica(store.settings)) as steps:
             await steps.run()
     except (RenderError, UnsupportedModel) as error:
         raise JobFailure("unsupported_model", str(error), "model") from error
     except DeviceUnavailable as error:
         raise JobFailure("device_unavailable", str(error)) from error
-    except torch.OutOfMemoryError as error:
-        advice = "Lower max_episode_tokens, ROLLCALL_MAX_CONCURRENT_EPISODES or ROLLCALL_ROW_TOKENS."
-        raise JobFailure("out_of_memory", f"The GPU ran out of memory. {advice}") from error
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        advice = (
+            "Lower max_episode_tokens or lora_rank, choose a smaller model, free some of the device's "
+            "memory, or shard the model over several GPUs (ROLLCALL_SHARD_MODEL=always)."
+        )
+        raise JobFailure("out_of_memory", f"The job ran out of memory. {advice}") from error
     except FloatingPointError as error:
         advice = (
             "If steps went well at first, lower the learning rate. Else check the scores and the weights."
@@ -55,14 +58,14 @@ async def train(store: Store, attempt: JobAttempt) -> None:
 
 
 @asynccontextmanager
-async def _prepared(store: Store, attempt: JobAttempt) -> AsyncIterator[Steps]:
+async def _prepared(store: Store, attempt: JobAttempt, replica: Replica) -> AsyncIterator[Steps]:
     job, settings = attempt.load(), store.settings
     training_set = Dataset(job.training_file)
     validation_set = Dataset(job.validation_file) if job.validation_file else None
 
     # Whatever can refuse the job comes before the download.
     base = hub.inspect_model(job.base_model, job.base_revision)
-    placement = place(settings, base)
+    placement = place(replica, base, attempt.add_event)
     device = placement.device
     choice = await choose_sampler(settings, job.id, base, placement, attempt.add_event)
     attempt.add_event(choice.announcement)
@@ -72,7 +75,7 @@ async def _prepared(store: Store, attempt: JobAttempt) -> AsyncIterator[Steps]:
     longest_prompt = 0 if earlier_plan else check_prompts(job, renderer, grammars, base.context_length)
 
     hub.fetch_model(base, DownloadEvents(attempt, base.name))
-    model = load_policy(base, placement)
+    model = load_policy(replica, base, placement)
     # A resumed job keeps its episode budget, even if less memory is free now.
     context_length = choice.context_length(model, earlier_plan.max_episode_tokens if earlier_plan else 0)
     given = Circumstances(
@@ -92,19 +95,22 @@ async def _prepared(store: Store, attempt: JobAttempt) -> AsyncIterator[Steps]:
         )
     total_steps = plan.total_steps(len(training_set))
     attempt.record_plan(plan.to_wire(), total_steps, base.revision)
-    announce_start(attempt, plan, total_steps, model, renderer)
+    announce_start(attempt, plan, total_steps, placement, model, renderer)
 
-    trainer = make_trainer(settings, job, plan, model)
+    trainer = make_trainer(replica, job, plan, attempt.add_event)
     outages = Outages(settings.outage_grace_seconds)
     async with choice.open(model, plan, grammars) as sampler:
         loop = _episode_loop(store, job, plan, renderer, sampler)
+        player, concurrency = choose_player(settings, loop, model, grammars)
         yield Steps(
             attempt=attempt,
             job=job,
             plan=plan,
             training_set=training_set,
             validation_set=validation_set,
-            collector=Collector(loop, outages, settings.max_concurrent_episodes, attempt.add_event),
+            collector=Collector(
+                player, outages, concurrency, attempt.add_event, deterministic=settings.deterministic
+            ),
             learner=Learner(base, model, sampler, trainer, plan.train_rollouts),
             progress=_progress(job, plan, len(training_set)),
         )

@@ -52,7 +52,8 @@ class Steps:
         batch = Batch("train", tasks, self.plan.group_size, f"{self.job.seed}:train:{progress.step}")
         computed_before = sampler.computed_tokens
         await self._collect(batch)
-        training = await self.learner.learn(batch, sampler.computed_tokens - computed_before)
+        computed_alone = sum(episode.computed_alone for episode in batch.episodes)
+        training = await self.learner.learn(batch, sampler.computed_tokens - computed_before + computed_alone)
         self._record(training)
         is_last = progress.step >= self._total_steps or self._is_stalled()
         progress.upcoming = [] if is_last else progress.schedule.next_batch()
