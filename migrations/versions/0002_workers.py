@@ -1,5 +1,7 @@
 """Workers, and what decides whether a job fits one."""
 
+import secrets
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -22,6 +24,13 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_workers"),
     )
+    storage = op.create_table(
+        "storage",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("location", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_storage"),
+    )
+    op.bulk_insert(storage, [{"id": f"storage_{secrets.token_hex(12)}"}])
     op.add_column("jobs", sa.Column("parameters", INTEGER))
     op.add_column("jobs", sa.Column("status_since", INTEGER))
     op.add_column("jobs", sa.Column("waiting_reason", sa.Text()))

@@ -59,5 +59,5 @@ def commit(attempt, step, valid_reward=None, rollouts=None, **metrics):
 
 
 def stored_job_files(store):
-    """The content of every file that jobs keep on disk."""
-    return sorted(path.read_text() for path in store.blobs.local_path("jobs").rglob("*") if path.is_file())
+    """The content of every file that jobs keep in the storage."""
+    return sorted(b"".join(store.blobs.stream(blob)).decode() for blob in store.blobs.walk("jobs"))

@@ -1,5 +1,6 @@
 """Every failure leaves as OpenAI's error body. Bad input is a 400, which clients do not retry."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,8 +10,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from rollcall.types.common import ErrorDetail, ErrorReply, FieldError
-from rollcall_server.store.database import valid_text
-from rollcall_server.store.errors import NotFoundError, RequestError
+from rollcall_server.store.errors import DiskFullError, NotFoundError, RequestError, is_out_of_space
+from rollcall_server.store.values import valid_text
 
 _Fault = Mapping[str, Any]
 
@@ -62,12 +63,18 @@ def handle_errors(app: FastAPI) -> None:
         status = 404 if isinstance(error, NotFoundError) else 400
         return ApiError(status, error.message, param=error.param, code=error.code).response()
 
+    @app.exception_handler(DiskFullError)
+    async def from_full_disk(_: Request, error: DiskFullError) -> JSONResponse:
+        return ApiError(507, f"Nothing was stored. {error}", code="disk_full", retry=False).response()
+
     @app.exception_handler(RequestValidationError)
     async def from_validation(_: Request, error: RequestValidationError) -> JSONResponse:
         return _explain(error.errors(), error.body).response()
 
     @app.exception_handler(HTTPException)
     async def from_framework(request: Request, error: HTTPException) -> JSONResponse:
+        if is_out_of_space(error):  # an upload arrives in a temporary file
+            return await from_full_disk(request, DiskFullError(tempfile.tempdir or "TMPDIR", "TMPDIR"))
         if error.status_code in (404, 405):
             message = f"There is no route {request.method} {request.url.path}. /openapi.json lists them all."
             response = ApiError(error.status_code, message, code="unknown_url").response()

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, File, Query, UploadFile
-from fastapi.responses import FileResponse
+from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from rollcall.types.base import Request
@@ -54,9 +54,12 @@ def retrieve_file(store: AppStore, project_id: ProjectId, file_id: str) -> FileO
     return files.get(store, project_id, file_id)
 
 
-@router.get("/{file_id}/content", response_class=FileResponse, responses={200: {"content": {_BYTES: {}}}})
-def download_file(store: AppStore, project_id: ProjectId, file_id: str) -> FileResponse:
-    return FileResponse(files.content_path(store, project_id, file_id), media_type=_BYTES)
+@router.get(
+    "/{file_id}/content", response_class=StreamingResponse, responses={200: {"content": {_BYTES: {}}}}
+)
+def download_file(store: AppStore, project_id: ProjectId, file_id: str) -> StreamingResponse:
+    size, chunks = files.content(store, project_id, file_id)
+    return StreamingResponse(chunks, media_type=_BYTES, headers={"content-length": str(size)})
 
 
 @router.delete("/{file_id}")

@@ -1,9 +1,14 @@
-"""What a job's process reads and writes. Every call raises LeaseLostError once the job is not its own."""
+"""What a job's process reads and writes. Every call raises LeaseLostError once the job is not its own.
+
+A call waits out an outage of the database or the storage. The answer to a commit can be lost, so every
+transaction here does no harm when it is made twice.
+"""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -15,8 +20,13 @@ from rollcall_server.store import checkpoints, files, jobs, results
 from rollcall_server.store.database import Store
 from rollcall_server.store.errors import LeaseLostError
 from rollcall_server.store.leases import Lease
+from rollcall_server.store.outages import or_later, outlast
 from rollcall_server.store.queue import held_job
-from rollcall_server.store.tables import EventRow, FileRow, JobRow, LeaseRow, RolloutRow, new_id
+from rollcall_server.store.tables import EventRow, FileRow, JobRow, LeaseRow, OwnedRow, RolloutRow, new_id
+
+T = TypeVar("T")
+
+_ROLLOUTS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -49,38 +59,43 @@ class JobAttempt:
         self._lease = Lease(job_id, attempt)
 
     def load(self) -> JobInput:
-        local_path = self._store.blobs.local_path
-        with self._store.read() as session:
-            job = held_job(session, self._lease)
-            resolved, resume = job.resolved_hyperparameters, None
-            if job.step is not None and job.resume_blob:
-                resume = ResumePoint(job.step, local_path(job.resume_blob), job.trained_tokens or 0)
-            return JobInput(
-                id=job.id,
-                project_id=job.project_id,
-                api_host=job.api_host,
-                seed=job.seed,
-                base_model=job.base_model,
-                base_revision=job.base_revision,
-                parent_adapter=local_path(job.parent_adapter) if job.parent_adapter else None,
-                training_file=self._file(session, job.training_file),
-                validation_file=self._file(session, job.validation_file) if job.validation_file else None,
-                method=Reinforcement.model_validate(job.method["reinforcement"]),
-                resolved_hyperparameters=Hyperparameters.model_validate(resolved) if resolved else None,
-                resume=resume,
-                crashes=session.get_one(LeaseRow, job.id).crashes,
-            )
+        job, crashes = self._read(lambda session, job: (job, session.get_one(LeaseRow, job.id).crashes))
+        resolved, resume = job.resolved_hyperparameters, None
+        if job.step is not None and job.resume_blob:
+            resume = ResumePoint(job.step, self._fetch(job.resume_blob), job.trained_tokens or 0)
+        return JobInput(
+            id=job.id,
+            project_id=job.project_id,
+            api_host=job.api_host,
+            seed=job.seed,
+            base_model=job.base_model,
+            base_revision=job.base_revision,
+            parent_adapter=self._fetch(job.parent_adapter) if job.parent_adapter else None,
+            training_file=self._fetch(files.blob_of(job.training_file)),
+            validation_file=self._fetch(files.blob_of(job.validation_file)) if job.validation_file else None,
+            method=Reinforcement.model_validate(job.method["reinforcement"]),
+            resolved_hyperparameters=Hyperparameters.model_validate(resolved) if resolved else None,
+            resume=resume,
+            crashes=crashes,
+        )
 
     def add_event(self, message: str, level: EventLevel = "info", data: JsonObject | None = None) -> None:
-        with self._store.write() as session:
-            jobs.add_event(session, held_job(session, self._lease), message, level, data)
+        event_id = new_id("ftevent-")
+
+        def add(session: Session, job: JobRow) -> None:
+            if not _has(session, EventRow, event_id):
+                jobs.add_event(session, job, message, level, data, event_id=event_id)
+
+        self._write(add)
 
     def enqueue(self, parameters: int | None = None) -> None:
-        """The verdict of a validation that found no fault."""
-        with self._store.write() as session:
-            job = held_job(session, self._lease)
+        """The verdict of a validation that found no fault. `parameters` counts the base model's."""
+
+        def enqueue(session: Session, job: JobRow) -> None:
             job.parameters = parameters
             jobs.set_status(session, job, "queued", "The files are valid. The job waits for a worker.")
+
+        self._write(enqueue)
 
     def record_plan(
         self, hyperparameters: Hyperparameters, total_steps: int, base_revision: str | None
@@ -88,11 +103,13 @@ class JobAttempt:
         """The job echoes these hyperparameters from now on, and its models are served on this revision."""
         resolved = hyperparameters.model_dump(mode="json")
         Hyperparameters.model_validate(resolved)  # a value out of bounds would make the job unreadable
-        with self._store.write() as session:
-            job = held_job(session, self._lease)
+
+        def record(_: Session, job: JobRow) -> None:
             job.resolved_hyperparameters = resolved
             job.total_steps = total_steps
             job.base_revision = base_revision
+
+        self._write(record)
 
     def commit_step(
         self,
@@ -113,75 +130,119 @@ class JobAttempt:
         """
         if not (state / "adapter").is_dir():
             raise ValueError(f"{state} has no adapter/ folder")
-        with self._store.read() as session:
-            job = held_job(session, self._lease)
-        if job.step is not None and step <= job.step:
-            raise ValueError(f"step {step} cannot follow step {job.step}")
-        folder = checkpoints.step_folder(self._lease, step)
-        self._store.blobs.put_folder(folder, state)
+        last_step = self._read(lambda _, job: job.step)
+        if last_step is not None and step <= last_step:
+            raise ValueError(f"step {step} cannot follow step {last_step}")
+        folder, named = checkpoints.step_folder(self._lease, step), _with_ids(rollouts)
+
+        def commit(session: Session, job: JobRow) -> None:
+            if job.resume_blob == folder:
+                return
+            job.step, job.resume_blob = step, folder
+            job.trained_tokens, job.estimated_finish = trained_tokens, estimated_finish
+            session.get_one(LeaseRow, job.id).crashes = 0
+            _add_rollouts(session, job, named)
+            jobs.add_event(session, job, message, data={**metrics, "step": step}, step=step)
+            if checkpoint:
+                checkpoints.add(session, job, pinned=False)
+
         try:
-            with self._store.write() as session:
-                job = held_job(session, self._lease)
-                job.step, job.resume_blob = step, folder
-                job.trained_tokens, job.estimated_finish = trained_tokens, estimated_finish
-                session.add_all(_rollout_rows(job, rollouts))
-                jobs.add_event(session, job, message, data={**metrics, "step": step}, step=step)
-                if checkpoint:
-                    checkpoints.add(session, job, pinned=False)
-        finally:
+            self._patiently(lambda: self._store.blobs.put_folder(folder, state))
+            self._write(commit)
+        finally:  # it goes by the rows, and so spares the folder if the commit got through after all
             checkpoints.sweep(self._store, self._lease.work_id)
 
     def add_rollouts(self, rollouts: Sequence[RolloutRecord]) -> None:
         """For a step that fails, so that its rollouts can show why."""
-        with self._store.write() as session:
-            session.add_all(_rollout_rows(held_job(session, self._lease), rollouts))
+        named = _with_ids(rollouts)
+        self._write(lambda session, job: _add_rollouts(session, job, named))
 
     def succeed(self) -> None:
         """The last committed step becomes the tuned model."""
-        with self._store.read() as session:
-            job = held_job(session, self._lease)
-            if not job.step:
-                raise ValueError("a job cannot succeed before its first training step")
-            steps = select(EventRow.data).where(EventRow.job_id == job.id, EventRow.step.is_not(None))
-            content = results.to_csv(data for data in session.scalars(steps.order_by(EventRow.step)) if data)
-        result = files.write_blob(
-            self._store, job.project_id, io.BytesIO(content), "step_metrics.csv", "fine-tune-results"
+        project_id, content = self._read(lambda session, job: (job.project_id, _metrics_csv(session, job)))
+        result = self._patiently(
+            lambda: files.write_blob(
+                self._store, project_id, io.BytesIO(content), "step_metrics.csv", "fine-tune-results"
+            )
         )
+
+        def finish(session: Session, job: JobRow) -> None:
+            session.merge(result)  # a copy: the row of a transaction that failed cannot be added again
+            checkpoints.add(session, job, pinned=True)
+            job.fine_tuned_model = checkpoints.add_tuned_model(session, job)
+            job.result_file = result.id
+            jobs.set_status(
+                session, job, "succeeded", f"The job succeeded. Its model is {job.fine_tuned_model}"
+            )
+
+        def is_kept() -> bool:
+            with self._store.read() as session:
+                return _has(session, FileRow, result.id)
+
         try:
-            with self._store.write() as session:
-                job = held_job(session, self._lease)
-                session.add(result)
-                checkpoints.add(session, job, pinned=True)
-                job.fine_tuned_model = checkpoints.add_tuned_model(session, job)
-                job.result_file = result.id
-                jobs.set_status(
-                    session, job, "succeeded", f"The job succeeded. Its model is {job.fine_tuned_model}"
-                )
+            jobs.sweep(self._store, self._write(finish))
         except LeaseLostError:
-            assert result.blob is not None
-            self._store.blobs.delete(result.blob)
-            raise
-        jobs.sweep(self._store, job)
+            if not self._patiently(is_kept):  # or else it was an earlier try that ended the job
+                with or_later():
+                    self._store.blobs.delete(files.blob_of(result.id))
+                raise
 
     def fail(self, code: str, message: str, param: str | None = None) -> None:
-        with self._store.write() as session:
-            job = held_job(session, self._lease)
-            jobs.set_failed(session, job, JobError(code=code, message=message, param=param))
-        jobs.sweep(self._store, job)
+        error = JobError(code=code, message=message, param=param)
+        jobs.sweep(self._store, self._write(lambda session, job: jobs.set_failed(session, job, error)))
 
-    def _file(self, session: Session, file_id: str) -> Path:
-        return files.path_of(self._store, session.scalars(select(FileRow).filter_by(id=file_id)).one())
+    def _read(self, look: Callable[[Session, JobRow], T]) -> T:
+        def once() -> T:
+            with self._store.read() as session:
+                return look(session, held_job(session, self._lease, lock=False))
+
+        return self._patiently(once)
+
+    def _write(self, change: Callable[[Session, JobRow], None]) -> JobRow:
+        def once() -> JobRow:
+            with self._store.write() as session:
+                job = held_job(session, self._lease)
+                change(session, job)
+            return job
+
+        return self._patiently(once)
+
+    def _fetch(self, blob: str) -> Path:
+        return self._patiently(lambda: self._store.blobs.local_path(blob))
+
+    def _patiently(self, call: Callable[[], T]) -> T:
+        return outlast(self._store.settings.outage_grace_seconds, call)
 
 
-def _rollout_rows(job: JobRow, rollouts: Sequence[RolloutRecord]) -> list[RolloutRow]:
-    return [
-        RolloutRow(
-            id=new_id("ftrollout-"),
-            project_id=job.project_id,
-            job_id=job.id,
-            step=rollout.step,
-            split=rollout.split,
-            record=rollout.model_dump(),
+def _has(session: Session, table: type[OwnedRow], row_id: str) -> bool:
+    return session.scalar(select(table.seq).filter_by(id=row_id)) is not None
+
+
+def _with_ids(rollouts: Sequence[RolloutRecord]) -> list[tuple[str, RolloutRecord]]:
+    return [(new_id("ftrollout-"), rollout) for rollout in rollouts]
+
+
+def _add_rollouts(session: Session, job: JobRow, rollouts: list[tuple[str, RolloutRecord]]) -> None:
+    if not rollouts or _has(session, RolloutRow, rollouts[0][0]):
+        return
+    # A few at a time: PostgreSQL ends a transaction that is silent for long.
+    for start in range(0, len(rollouts), _ROLLOUTS_AT_ONCE):
+        session.add_all(
+            RolloutRow(
+                id=rollout_id,
+                project_id=job.project_id,
+                job_id=job.id,
+                step=rollout.step,
+                split=rollout.split,
+                record=rollout.model_dump(),
+            )
+            for rollout_id, rollout in rollouts[start : start + _ROLLOUTS_AT_ONCE]
         )
-        for rollout in rollouts
-    ]
+        session.flush()
+
+
+def _metrics_csv(session: Session, job: JobRow) -> bytes:
+    if not job.step:
+        raise ValueError("a job cannot succeed before its first training step")
+    steps = select(EventRow.data).where(EventRow.job_id == job.id, EventRow.step.is_not(None))
+    return results.to_csv(data for data in session.scalars(steps.order_by(EventRow.step)) if data)

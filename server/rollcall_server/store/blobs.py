@@ -1,66 +1,117 @@
-"""Files and folders, named by relative paths. A blob appears whole or not at all, and never changes."""
+"""Files and folders, named by relative paths.
 
-import os
-import shutil
+A blob is written whole before a row names it, and never changes after that. Nothing reads a blob that no
+row names, so the row is the commit point. Every method may block: call none inside a transaction.
+"""
+
+import io
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from fsspec.implementations.local import LocalFileSystem
+from fsspec import AbstractFileSystem
+
+from rollcall_server.store.errors import StorageUnavailableError
+
+if TYPE_CHECKING:
+    from rollcall_server.store.cache import Cache
+
+ID_BLOB = "storage-id"
+_CHUNK_BYTES = 2**20
 
 
-class Blobs:
-    def __init__(self, root: Path) -> None:
+class Blobs(ABC):
+    name: str
+    advice: str  # for an operator who cannot reach the storage
+    cache: "Cache | None" = None
+
+    def __init__(self, files: AbstractFileSystem, root: str) -> None:
+        self._fs = files
         self._root = root
-        self._fs = LocalFileSystem(auto_mkdir=True)
 
     def put_file(self, blob: str, content: BinaryIO) -> int:
         """Returns the size in bytes."""
-        with self._staged(blob) as staged:
-            return self._write(staged, content)
+        self.check()
+        with self._translated():
+            return self._put_file(blob, content)
 
     def put_folder(self, blob: str, folder: Path) -> None:
-        with self._staged(blob) as staged:
-            self._fs.makedirs(self._path(staged))
-            for source in folder.rglob("*"):
-                if source.is_file():
-                    with source.open("rb") as content:
-                        self._write(f"{staged}/{source.relative_to(folder)}", content)
+        self.check()
+        files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+        with self._translated():
+            self._put_folder(blob, files)
 
+    @abstractmethod
     def local_path(self, blob: str) -> Path:
-        """Where this process can read the file or folder. Do not write there."""
-        return self._root / blob
+        """Where this process can read the file or folder, which may take a download. Do not write there."""
+
+    def stream(self, blob: str) -> Iterator[bytes]:
+        """A file's bytes. If it cannot be opened, this call raises, and not the first read."""
+        with self._translated():
+            return self._chunks(self._fs.open(self._path(blob), "rb"))
+
+    def exists(self, blob: str) -> bool:
+        try:
+            with self._translated():
+                self._fs.info(self._path(blob))  # fsspec's own `exists` takes any error for a no
+        except FileNotFoundError:
+            return False
+        return True
+
+    def walk(self, folder: str) -> dict[str, float]:
+        """Each file under the folder, at any depth, with the time when it was written."""
+        return {
+            blob: self._written_at(entry) for blob, entry in self._find(folder) if entry["type"] == "file"
+        }
+
+    def children(self, folder: str, depth: int = 1) -> list[str]:
+        """The files and folders down to that depth, in one request."""
+        parts = folder.count("/") + 1 + depth
+        return sorted(blob for blob, _ in self._find(folder) if blob.count("/") < parts)
+
+    @abstractmethod
+    def delete(self, blob: str) -> None:
+        """A file or folder, if it is there."""
 
     def check(self) -> None:
-        """Raises if the storage cannot be reached."""
-        self._fs.info(str(self._root.parent))
+        """Raises if the storage cannot be reached. The place of a folder that is not mounted has no id."""
+        if not self.exists(ID_BLOB):
+            raise StorageUnavailableError(f"{self.name} has lost its file {ID_BLOB}. {self.advice}")
 
-    def children(self, folder: str) -> list[str]:
+    def read_id(self) -> str | None:
         try:
-            return [f"{folder}/{Path(path).name}" for path in self._fs.ls(self._path(folder))]
+            return b"".join(self.stream(ID_BLOB)).decode(errors="replace").strip()
         except FileNotFoundError:
-            return []
+            return None
 
-    def delete(self, blob: str) -> None:
-        with suppress(FileNotFoundError):  # another process may be deleting it too
-            self._fs.rm(self._path(blob), recursive=True)
+    def write_id(self, storage_id: str) -> None:
+        with self._translated():
+            self._put_file(ID_BLOB, io.BytesIO(f"{storage_id}\n".encode()))
 
-    @contextmanager
-    def _staged(self, blob: str) -> Iterator[str]:
-        staged = f"{blob}.partial"
-        try:
-            yield staged
-            self._fs.mv(self._path(staged), self._path(blob))
-        finally:
-            self.delete(staged)
+    @abstractmethod
+    def _put_file(self, blob: str, content: BinaryIO) -> int: ...
 
-    def _write(self, blob: str, content: BinaryIO) -> int:
-        with self._fs.open(self._path(blob), "wb") as target:
-            shutil.copyfileobj(content, target)
-            target.flush()
-            os.fsync(target.fileno())  # a row is about to point here, and must not outlive it in a power cut
-            return int(target.tell())
+    @abstractmethod
+    def _put_folder(self, blob: str, files: dict[str, Path]) -> None: ...
+
+    @abstractmethod
+    def _written_at(self, entry: dict[str, Any]) -> float: ...
+
+    @abstractmethod
+    def _translated(self) -> AbstractContextManager[None]:
+        """Turns this storage's errors into StorageUnavailableError and DiskFullError."""
+
+    def _chunks(self, file: BinaryIO) -> Iterator[bytes]:
+        with self._translated(), file:
+            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+
+    def _find(self, folder: str) -> list[tuple[str, dict[str, Any]]]:
+        with self._translated():
+            found = self._fs.find(self._path(folder), withdirs=True, detail=True)
+        named = ((path.removeprefix(self._path("")), entry) for path, entry in found.items())
+        return [(blob, entry) for blob, entry in named if blob.startswith(f"{folder}/") and blob[-1] != "/"]
 
     def _path(self, blob: str) -> str:
-        return str(self._root / blob)
+        return f"{self._root}/{blob}"

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from rollcall.types.jobs import CheckpointMetrics
 from rollcall_server.store.database import Store
 from rollcall_server.store.leases import Lease
+from rollcall_server.store.outages import or_later
 from rollcall_server.store.tables import (
     UNFINISHED,
     WORKING,
@@ -33,7 +34,10 @@ def step_folder(lease: Lease, step: int) -> str:
 
 
 def add(session: Session, job: JobRow, *, pinned: bool) -> str:
-    """Makes the last committed step a checkpoint, if it is not one yet, and returns its name."""
+    """Makes the last committed step a checkpoint, if it is not one yet, and returns its name.
+
+    The caller has locked the job.
+    """
     name = f"{_model_name(job)}:ckpt-step-{job.step}"
     row = session.scalar(select(ModelRow).filter_by(project_id=job.project_id, name=name, deleted_at=None))
     if row is None:
@@ -47,10 +51,22 @@ def add_tuned_model(session: Session, job: JobRow) -> str:
     return _name_last_step(session, job, _model_name(job), is_checkpoint=False).name
 
 
+def judges(session: Session, project_id: str) -> dict[str, str]:
+    """The models that unfinished jobs grade with, each with one such job."""
+    unfinished = select(JobRow.id, JobRow.method).filter_by(project_id=project_id)
+    # Not a JSON path: PostgreSQL cannot look into a document that holds a NUL anywhere.
+    rows = session.execute(unfinished.where(JobRow.status.in_(UNFINISHED)))
+    return {
+        model: job_id for job_id, method in rows if (model := method["reinforcement"]["grader"].get("model"))
+    }
+
+
+@or_later()
 def sweep(store: Store, job_id: str) -> None:
     """Deletes what nothing needs: old state, pruned adapters, and what a crash left behind."""
     # Listed before the rows are read. A folder that is unneeded by then can never become needed again.
-    folders = store.blobs.children(f"jobs/{job_id}")
+    root = f"jobs/{job_id}"
+    stored = store.blobs.children(root, depth=2)
     with store.read() as session:
         job = session.scalars(select(JobRow).filter_by(id=job_id)).one()
         attempt = session.get_one(LeaseRow, job_id).attempt
@@ -59,13 +75,17 @@ def sweep(store: Store, job_id: str) -> None:
             select(JobRow.parent_adapter).filter_by(parent_job_id=job_id).where(JobRow.status.in_(UNFINISHED))
         )
         adapters = {*session.scalars(named), *session.scalars(continued)}
-    for folder in folders:
+    for folder in _inside(root, stored):
         if folder == job.resume_blob or _awaits_commit(folder, job, attempt):
             continue
         adapter = f"{folder}/adapter"
-        for blob in store.blobs.children(folder) if adapter in adapters else [folder]:
+        for blob in _inside(folder, stored) if adapter in adapters else [folder]:
             if blob != adapter:
                 store.blobs.delete(blob)
+
+
+def _inside(folder: str, blobs: list[str]) -> list[str]:
+    return [blob for blob in blobs if blob.rpartition("/")[0] == folder]
 
 
 def _awaits_commit(folder: str, job: JobRow, attempt: int) -> bool:
@@ -101,5 +121,5 @@ def _prune(session: Session, job: JobRow) -> None:
 
     kept = session.scalars(select(ModelRow).filter_by(job_id=job.id, is_checkpoint=True, deleted_at=None))
     for row in sorted(kept, key=rank, reverse=True)[BEST_KEPT:]:
-        if not row.is_pinned:
+        if not row.is_pinned and row.name not in judges(session, job.project_id):
             row.deleted_at = now()

@@ -1,81 +1,93 @@
-"""Connections, transactions, the clock and migrations."""
+"""The store itself: its transactions and its clock.
 
-import fcntl
-import json
+On PostgreSQL writers run side by side, so a transaction locks the rows that its decision rests on, in this
+order: files, jobs, leases. A job's row also guards its events, rollouts and models.
+"""
+
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Double, create_engine, event, inspect, text
+from sqlalchemy import Double, select
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.functions import FunctionElement
 
-from rollcall_server.bundled import bundled
 from rollcall_server.settings import Settings
-from rollcall_server.store.blobs import Blobs
+from rollcall_server.store import pairing, schema
+from rollcall_server.store.errors import DiskFullError, StorageUnavailableError
+from rollcall_server.store.outages import outlast, reason
+from rollcall_server.store.sqlite import Sqlite
+from rollcall_server.store.storage import open_blobs
+
+if TYPE_CHECKING:
+    from rollcall_server.store.postgres import Postgres
 
 
 class Store:
-    """Opening a store makes its folder and brings its database up to date. Safe to share among threads."""
+    """Opening a store makes its folder and brings its database up to date. Safe to share among threads.
 
-    def __init__(self, settings: Settings) -> None:
+    It exits with advice if the database or the storage is still away after `wait_seconds`.
+    """
+
+    def __init__(self, settings: Settings, wait_seconds: float = 0) -> None:
         self.settings = settings
         try:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise SystemExit(f"Cannot make the data folder {settings.data_dir}: {error.strerror}.") from None
-        self.blobs = Blobs(settings.data_dir / "blobs")
-        self.engine = create_engine(
-            settings.database_url or f"sqlite:///{settings.data_dir / 'rollcall.db'}",
-            json_serializer=lambda value: valid_text(json.dumps(value, ensure_ascii=False)),
-            max_overflow=-1,  # writers waiting for their turn must not take the connections from readers
-            hide_parameters=True,  # they may hold header values
-        )
-        _create_private(Path(str(self.engine.url.database)))
-        event.listen(self.engine, "connect", _configure_sqlite)
-        event.listen(self.engine, "begin", _begin_sqlite)
+        self.blobs = open_blobs(settings)
+        self.database = _open_database(settings)
+        self.engine = self.database.engine
         self._writer = self.engine.execution_options(writes=True)
-        self._migrate()
+        try:
+            outlast(wait_seconds, self._prepare)
+        except DBAPIError as error:
+            raise SystemExit(
+                f"Cannot use the database {self.database.name}: {reason(error).rstrip('.')}. "
+                "Check ROLLCALL_DATABASE_URL, and that the database exists and its server runs."
+            ) from None
+        except (StorageUnavailableError, OSError) as error:
+            raise SystemExit(
+                f"Cannot use the storage {self.blobs.name}: {reason(error).rstrip('.')}. {self.blobs.advice}"
+            ) from None
+        except DiskFullError as error:
+            raise SystemExit(str(error)) from None
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """One consistent view. It never waits for a writer."""
+        """One consistent view. It takes no locks, and never waits for a writer."""
         with Session(self.engine) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction. All other writers wait for it, so do nothing slow inside."""
-        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+        """One transaction. Other writers may wait for it, so do nothing slow inside."""
+        with (
+            self.database.writing(),
+            Session(self._writer, expire_on_commit=False) as session,
+            session.begin(),
+        ):
             yield session
 
     def check(self) -> None:
         """Raises if the database cannot be reached."""
         with self.read() as session:
-            session.execute(text("SELECT 1"))
+            session.execute(select(1))
 
     def close(self) -> None:
         self.engine.dispose()
 
-    def _migrate(self) -> None:
-        known = sorted(path.name.partition("_")[0] for path in bundled("migrations/versions").glob("*.py"))
-        # SQLite does not wait for a busy database while it switches a new one to WAL, so starts take turns.
-        with (self.settings.data_dir / "start.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    def _prepare(self) -> None:
+        with self.database.starting():
             with self.engine.connect() as connection:
-                current = _revision(connection)
-            if current is not None and current not in known:
-                raise SystemExit("The database was written by a newer version of Rollcall. Upgrade this one.")
-            if current != known[-1]:
-                with self._writer.begin() as connection:
-                    _upgrade(connection)
-
-
-def valid_text(value: str) -> str:
-    """Replaces lone surrogates, which no database and no JSON reply can hold."""
-    return value.encode(errors="replace").decode()
+                is_current = schema.is_current(connection)
+            if not is_current:
+                with self.database.exclusive() as connection:
+                    schema.upgrade(connection)
+        pairing.confirm(self)
+        self.database.keep_reserve()
 
 
 class DatabaseTime(FunctionElement[float]):
@@ -90,40 +102,16 @@ def _sqlite_time(*_: Any, **__: Any) -> str:
     return "((julianday('now') - 2440587.5) * 86400.0)"
 
 
-def _create_private(database: Path) -> None:
-    """It holds header values, and its folder may be open to all. SQLite's journals inherit the mode."""
+@compiles(DatabaseTime, "postgresql")
+def _postgres_time(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"  # now() stands still while a transaction waits
+
+
+def _open_database(settings: Settings) -> "Sqlite | Postgres":
+    if not settings.is_cluster:
+        return Sqlite(settings)
     try:
-        with suppress(FileExistsError):
-            database.touch(mode=0o600, exist_ok=False)
-    except OSError as error:
-        raise SystemExit(f"Cannot make the database {database}: {error.strerror}.") from None
-
-
-def _configure_sqlite(connection: Any, _: Any) -> None:
-    connection.isolation_level = None  # `_begin_sqlite` starts the transactions, not the driver
-    for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin_sqlite(connection: Connection) -> None:
-    # A transaction that reads before it takes the write lock fails at once if another wrote meanwhile.
-    connection.exec_driver_sql(
-        "BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN"
-    )
-
-
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return revision
-
-
-def _upgrade(connection: Connection) -> None:
-    # Imported late: most starts find the database up to date.
-    from alembic.command import upgrade
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
-    upgrade(config, "head")
+        from rollcall_server.store.postgres import Postgres
+    except ImportError:
+        raise SystemExit("PostgreSQL needs psycopg. Install it: pip install 'rollcall[cluster]'") from None
+    return Postgres(settings)

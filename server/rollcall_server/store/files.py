@@ -1,6 +1,6 @@
 """Files. A deleted or expired one vanishes at once, but its bytes stay until no unfinished job needs them."""
 
-from pathlib import Path
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from sqlalchemy import ColumnElement, exists, or_, select, update
@@ -9,9 +9,13 @@ from sqlalchemy.orm import Session
 from rollcall.types.common import Page
 from rollcall.types.files import FileObject
 from rollcall_server.store.database import Store
-from rollcall_server.store.errors import NotFoundError
+from rollcall_server.store.errors import DiskFullError, NotFoundError
+from rollcall_server.store.outages import or_later
 from rollcall_server.store.paging import Cursor, read_page
 from rollcall_server.store.tables import UNFINISHED, FileRow, JobRow, new_id, now
+from rollcall_server.store.values import valid_text
+
+UPLOAD_SECONDS = 3600  # bytes that have had no row for longer will never get one
 
 
 def create(
@@ -19,21 +23,25 @@ def create(
 ) -> FileObject:
     row = write_blob(store, project_id, content, filename, purpose)
     row.expires_at = None if lifetime is None else row.created_at + lifetime
-    with store.write() as session:
-        session.add(row)
+    try:
+        with store.write() as session:
+            session.add(row)
+    except DiskFullError:  # after other errors the row may be there all the same
+        store.blobs.delete(blob_of(row.id))
+        raise
     return _to_wire(row)
 
 
 def write_blob(store: Store, project_id: str, content: BinaryIO, filename: str, purpose: str) -> FileRow:
     """Stores the bytes, and returns the row for the caller's transaction to add."""
     file_id = new_id("file-")
-    blob = f"files/{file_id}"
+    blob = blob_of(file_id)
     size = store.blobs.put_file(blob, content)
     return FileRow(
         id=file_id,
         project_id=project_id,
         created_at=now(),
-        filename=filename,
+        filename=valid_text(filename),
         purpose=purpose,
         bytes=size,
         blob=blob,
@@ -45,9 +53,15 @@ def get(store: Store, project_id: str, file_id: str) -> FileObject:
         return _to_wire(require(session, project_id, file_id))
 
 
-def content_path(store: Store, project_id: str, file_id: str) -> Path:
-    with store.read() as session:
-        return path_of(store, require(session, project_id, file_id))
+def content(store: Store, project_id: str, file_id: str) -> tuple[int, Iterator[bytes]]:
+    """The size, and the bytes as they arrive."""
+    size = get(store, project_id, file_id).bytes
+    try:
+        return size, store.blobs.stream(blob_of(file_id))
+    except FileNotFoundError:
+        get(store, project_id, file_id)  # raises if it was deleted just now
+        store.blobs.check()
+        raise
 
 
 def page(
@@ -67,24 +81,44 @@ def delete(store: Store, project_id: str, file_id: str) -> None:
     sweep(store)
 
 
+@or_later()
 def sweep(store: Store) -> None:
     """Frees the bytes of deleted and expired files."""
     needed = exists().where(
         JobRow.status.in_(UNFINISHED),
         or_(JobRow.training_file == FileRow.id, JobRow.validation_file == FileRow.id),
     )
-    # As a writer, so that a job that is being created with one of the files is seen.
-    with store.write() as session:
-        unused = session.scalars(select(FileRow).where(FileRow.blob.is_not(None), ~_visible(), ~needed)).all()
-    for row in unused:
-        assert row.blob is not None
-        store.blobs.delete(row.blob)
+    with store.read() as session:
+        unused = session.scalars(
+            select(FileRow.id).where(FileRow.blob.is_not(None), ~_visible(), ~needed)
+        ).all()
+    for file_id in unused:
         with store.write() as session:
-            session.execute(update(FileRow).filter_by(id=row.id).values(blob=None))
+            # The lock waits for a job that is being created with the file, and the next statement sees it.
+            session.execute(select(FileRow.id).filter_by(id=file_id).with_for_update(key_share=True))
+            freed = update(FileRow).filter_by(id=file_id).where(~needed).values(blob=None)
+            is_freed = session.scalar(freed.returning(FileRow.id))
+        if is_freed:
+            store.blobs.delete(blob_of(file_id))
 
 
-def require(session: Session, project_id: str, file_id: str, param: str = "file_id") -> FileRow:
-    row = session.scalar(select(FileRow).filter_by(project_id=project_id, id=file_id).where(_visible()))
+def sweep_leftovers(store: Store) -> None:
+    """Frees bytes that no row names, because a process died while it wrote or deleted them."""
+    cutoff = now() - UPLOAD_SECONDS - store.settings.outage_grace_seconds
+    old = {blob for blob, written_at in store.blobs.walk("files").items() if written_at < cutoff}
+    with store.read() as session:
+        old.difference_update(session.scalars(select(FileRow.blob).where(FileRow.blob.is_not(None))))
+    for blob in old:
+        if blob.startswith(blob_of("file-")):
+            store.blobs.delete(blob)
+
+
+def require(
+    session: Session, project_id: str, file_id: str, param: str = "file_id", *, keep: bool = False
+) -> FileRow:
+    """With `keep`, nobody can delete or free the file until the transaction ends."""
+    query = select(FileRow).filter_by(project_id=project_id, id=file_id).where(_visible())
+    row = session.scalar(query.with_for_update(read=True) if keep else query)
     if row is None:
         raise NotFoundError(
             f"There is no file '{file_id}'. It may have been deleted, or have expired.",
@@ -94,13 +128,14 @@ def require(session: Session, project_id: str, file_id: str, param: str = "file_
     return row
 
 
-def path_of(store: Store, row: FileRow) -> Path:
-    assert row.blob is not None, "the bytes of a visible or needed file are kept"
-    return store.blobs.local_path(row.blob)
+def blob_of(file_id: str) -> str:
+    return f"files/{file_id}"
 
 
 def _visible() -> ColumnElement[bool]:
-    return FileRow.deleted_at.is_(None) & (FileRow.expires_at.is_(None) | (FileRow.expires_at > now()))
+    is_current = FileRow.expires_at.is_(None) | (FileRow.expires_at > now())
+    # A machine whose clock is ahead may have freed it already.
+    return FileRow.deleted_at.is_(None) & is_current & FileRow.blob.is_not(None)
 
 
 def _to_wire(row: FileRow) -> FileObject:

@@ -1,8 +1,57 @@
-"""Frees the space of whatever nothing needs any more."""
+"""Frees the space of whatever nothing needs any more.
 
-from rollcall_server.store import files
+Each change frees its own space at once. This finds what has expired since, and what a kill or an outage
+left behind. Any number of processes may run it at the same time.
+"""
+
+from sqlalchemy import func, select, union
+
+from rollcall_server.store import checkpoints, files
+from rollcall_server.store.cache import Cache
 from rollcall_server.store.database import Store
+from rollcall_server.store.tables import WORKING, FileRow, JobRow, ModelRow, now
+
+RECENT_SECONDS = 600
+SAMPLED_JOBS = 20
+CACHE_SECONDS = 24 * 3600
 
 
 def sweep(store: Store) -> None:
+    if store.blobs.cache:
+        _sweep_cache(store, store.blobs.cache)
+    store.blobs.check()
+    files.sweep_leftovers(store)
+    for job_id in _jobs_to_visit(store):
+        checkpoints.sweep(store, job_id)
     files.sweep(store)
+    store.database.keep_reserve()
+
+
+def _jobs_to_visit(store: Store) -> set[str]:
+    """Those that changed lately, and a few others: the cost stays flat, and each job's turn comes."""
+    lately = now() - RECENT_SECONDS
+    changed = union(
+        select(JobRow.id).where(JobRow.status.in_(WORKING) | (JobRow.finished_at > lately)),
+        select(JobRow.parent_job_id).where(JobRow.finished_at > lately, JobRow.parent_job_id.is_not(None)),
+        select(ModelRow.job_id).where(ModelRow.deleted_at > lately),
+    )
+    others = select(JobRow.id).order_by(func.random()).limit(SAMPLED_JOBS)
+    with store.read() as session:
+        return {*session.scalars(changed), *session.scalars(others)}
+
+
+def _sweep_cache(store: Store, cache: Cache) -> None:
+    cache.remove_old_drafts()
+    # Listed before the rows are read. A blob that has no row by then never gets one again.
+    cached = cache.blobs()
+    with store.read() as session:
+        read, stored = set(), set()
+        for job in session.scalars(select(JobRow).filter_by(finished_at=None)):
+            inputs = {job.resume_blob, job.parent_adapter, files.blob_of(job.training_file)}
+            inputs.add(job.validation_file and files.blob_of(job.validation_file))
+            (read if job.status in WORKING else stored).update(inputs)
+        stored.update(session.scalars(select(FileRow.blob).where(FileRow.blob.in_(cached))))
+        named = select(ModelRow.adapter).filter_by(deleted_at=None).where(ModelRow.adapter.in_(cached))
+        stored.update(session.scalars(named))
+    for blob in set(cached) - read:
+        cache.evict(blob, CACHE_SECONDS if blob in stored else 0)

@@ -10,13 +10,17 @@ from rollcall.types.common import Page
 from rollcall.types.graders import REVEAL_SECRETS, ScoreModelGrader
 from rollcall.types.jobs import EventLevel, Job, JobError, JobHyperparameters, JobRequest, JobStatus, Method
 from rollcall_server.store import checkpoints, files, models
-from rollcall_server.store.database import Store, valid_text
+from rollcall_server.store.database import Store
 from rollcall_server.store.errors import NotFoundError, RequestError
 from rollcall_server.store.paging import Cursor, read_page
 from rollcall_server.store.tables import UNFINISHED, EventRow, JobRow, LeaseRow, new_id, now
+from rollcall_server.store.values import valid_text
 
 
 def create(store: Store, project_id: str, request: JobRequest) -> Job:
+    if any("\0" in key + value for key, value in (request.metadata or {}).items()):
+        message = "Invalid 'metadata': it holds a NUL character, which cannot be searched for. Remove it."
+        raise RequestError(message, param="metadata", code="invalid_value")
     with store.write() as session:
         try:
             model = _check_references(session, store, project_id, request)
@@ -80,7 +84,7 @@ def resume(store: Store, project_id: str, job_id: str) -> Job:
 def cancel(store: Store, project_id: str, job_id: str) -> Job:
     with store.write() as session:
         job = _require_status(session, project_id, job_id, "cancelled", UNFINISHED)
-        set_status(session, job, "cancelled", "Cancelled the job.")
+        set_status(session, job, "cancelled", f"Cancelled the job.{_keep_last_step(session, job)}")
     sweep(store, job)
     return _to_wire(job)
 
@@ -107,7 +111,7 @@ def set_status(
 
 def set_failed(session: Session, job: JobRow, error: JobError) -> None:
     job.error = error.model_dump()
-    set_status(session, job, "failed", error.message, "error")
+    set_status(session, job, "failed", error.message + _keep_last_step(session, job), "error")
 
 
 def add_event(
@@ -117,10 +121,11 @@ def add_event(
     level: EventLevel = "info",
     data: JsonObject | None = None,
     step: int | None = None,
+    event_id: str | None = None,
 ) -> None:
     session.add(
         EventRow(
-            id=new_id("ftevent-"),
+            id=event_id or new_id("ftevent-"),
             project_id=job.project_id,
             job_id=job.id,
             level=level,
@@ -140,6 +145,14 @@ def sweep(store: Store, job: JobRow) -> None:
             checkpoints.sweep(store, job.parent_job_id)
 
 
+def _keep_last_step(session: Session, job: JobRow) -> str:
+    """For a job that ends early. Returns what its event says about it."""
+    if not job.trained_tokens:
+        return ""
+    name = checkpoints.add(session, job, pinned=True)
+    return f" To go on from step {job.step}, create a job with the model {name}"
+
+
 def _check_references(
     session: Session, store: Store, project_id: str, request: JobRequest
 ) -> models.ResolvedModel:
@@ -147,7 +160,9 @@ def _check_references(
         ("training_file", request.training_file),
         ("validation_file", request.validation_file),
     ):
-        if file_id and (purpose := files.require(session, project_id, file_id, param).purpose) != "fine-tune":
+        if not file_id:
+            continue
+        if (purpose := files.require(session, project_id, file_id, param, keep=True).purpose) != "fine-tune":
             raise RequestError(
                 f"The file '{file_id}' has the purpose '{purpose}'. Upload it with the purpose 'fine-tune'.",
                 param=param,
@@ -155,8 +170,10 @@ def _check_references(
             )
     model_dirs = store.settings.model_dirs
     grader = request.method.reinforcement.grader
-    if isinstance(grader, ScoreModelGrader):
-        models.resolve_in(session, model_dirs, project_id, grader.model, "method.reinforcement.grader.model")
+    judges = [grader.model] if isinstance(grader, ScoreModelGrader) else []
+    models.keep(session, project_id, [request.model, *judges])
+    for judge in judges:
+        models.resolve_in(session, model_dirs, project_id, judge, "method.reinforcement.grader.model")
     return models.resolve_in(session, model_dirs, project_id, request.model, "model")
 
 

@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from rollcall.types.models import Model
 from rollcall_server.store import checkpoints, servers
 from rollcall_server.store.database import Store
 from rollcall_server.store.errors import NotFoundError, RequestError
-from rollcall_server.store.tables import UNFINISHED, JobRow, ModelRow, now
+from rollcall_server.store.tables import JobRow, ModelRow, now
 
 _HUB_ID = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
@@ -38,6 +38,11 @@ def resolve_in(
     row = _require_tuned(session, project_id, model, param)
     job = session.scalars(select(JobRow).filter_by(id=row.job_id)).one()
     return ResolvedModel(_base(job.base_model, model_dirs, param), job.base_revision, row.adapter, job.id)
+
+
+def keep(session: Session, project_id: str, names: list[str]) -> None:
+    """Nobody can delete or prune these models until the transaction ends."""
+    session.execute(_owners(project_id, names).with_for_update(read=True))
 
 
 def list_all(store: Store, project_id: str) -> list[Model]:
@@ -72,13 +77,19 @@ def delete(store: Store, project_id: str, model: str) -> None:
             code="invalid_value",
         )
     with store.write() as session:
+        session.execute(_owners(project_id, [model]).with_for_update())
         row = _require_tuned(session, project_id, model, "model")
-        judge = JobRow.method["reinforcement", "grader", "model"].as_string()
-        if job_id := session.scalar(select(JobRow.id).where(JobRow.status.in_(UNFINISHED), judge == model)):
+        if job_id := checkpoints.judges(session, project_id).get(model):
             message = f"The job {job_id} uses '{model}' as its judge. Wait for the job to end, or cancel it."
             raise RequestError(message, param="model", code="model_in_use")
         row.deleted_at = now()
     checkpoints.sweep(store, row.job_id)
+
+
+def _owners(project_id: str, names: list[str]) -> Select[str]:
+    """The jobs that made the models. Their rows are the models' locks."""
+    made = select(ModelRow.job_id).filter_by(project_id=project_id).where(ModelRow.name.in_(names))
+    return select(JobRow.id).where(JobRow.id.in_(made)).order_by(JobRow.seq)
 
 
 def _base(model: str, model_dirs: list[Path], param: str) -> str:

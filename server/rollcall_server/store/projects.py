@@ -10,11 +10,13 @@ from rollcall_server.store.tables import ApiKeyRow, ProjectRow, new_id
 
 def set_first_key(store: Store, key: str, project: str = "default") -> str:
     """Makes the project if it is new, and returns its id. The key replaces its earlier first key."""
+    new = store.database.insert(ProjectRow).values(id=new_id("proj_"), name=project)
     with store.write() as session:
-        row = session.scalar(select(ProjectRow).filter_by(name=project))
-        if row is None:
-            row = ProjectRow(id=new_id("proj_"), name=project)
-            session.add(row)
+        session.execute(new.on_conflict_do_nothing())
+        # Starts take turns here. This kind of lock lets others go on adding rows to the project.
+        row = session.scalars(
+            select(ProjectRow).filter_by(name=project).with_for_update(key_share=True)
+        ).one()
         first = session.scalar(select(ApiKeyRow).filter_by(project_id=row.id).order_by(ApiKeyRow.seq))
         if first is None:
             session.add(ApiKeyRow(id=new_id("key_"), project_id=row.id, sha256=_sha256(key)))

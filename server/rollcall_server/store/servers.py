@@ -35,10 +35,16 @@ def is_registered(store: Store, url: str) -> bool:
 
 def register(store: Store, url: str, token: str, base_models: list[str]) -> None:
     """The heartbeat: it holds for `lease_seconds`, so repeat it about three times as often."""
+    expires_at = DatabaseTime() + store.settings.lease_seconds
+    values = {"token": token, "base_models": base_models, "expires_at": expires_at}
+    own = store.database.insert(ServerRow).values(url=url, **values)
+    dead = (
+        select(ServerRow.url).where(ServerRow.expires_at < DatabaseTime()).with_for_update(skip_locked=True)
+    )
     with store.write() as session:
-        session.execute(delete(ServerRow).where(ServerRow.expires_at < DatabaseTime()))
-        expires_at = DatabaseTime() + store.settings.lease_seconds
-        session.merge(ServerRow(url=url, token=token, base_models=base_models, expires_at=expires_at))
+        # Its own row first: it then waits for no lock while it holds another's.
+        session.execute(own.on_conflict_do_update(index_elements=[ServerRow.url], set_=values))
+        session.execute(delete(ServerRow).where(ServerRow.url.in_(dead)))
 
 
 def unregister(store: Store, url: str) -> None:

@@ -183,6 +183,15 @@ class WorkerRow(Base):
     expires_at: Mapped[float]
 
 
+class StorageRow(Base):
+    """The one storage that holds this database's blobs. It has the id too."""
+
+    __tablename__ = "storage"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    location: Mapped[str | None]  # where it was when it got the id; null until then
+
+
 class ServerRow(Base):
     """An inference process. It serves every project."""
 
