@@ -145,6 +145,18 @@ class Settings(BaseSettings):
                 raise ValueError(f"{_PREFIX}{name} is not supported: {reason}. Unset it.")
         return self
 
+    @model_validator(mode="after")
+    def _suit_the_devices(self) -> Self:
+        if self.shard_model == "always" and len(self.devices) == 1:
+            raise ValueError(
+                f"{_PREFIX}SHARD_MODEL=always needs several devices, such as {_PREFIX}DEVICE=cuda:0,cuda:1."
+            )
+        if self.deterministic and self.device.startswith("cuda"):
+            raise ValueError(
+                f"{_PREFIX}DETERMINISTIC works only on the CPU. Unset it, or set {_PREFIX}DEVICE=cpu."
+            )
+        return self
+
     def child_environment(self) -> dict[str, str]:
         """This process's environment, from which a child reads these same settings, less the API key."""
         environment = dict(os.environ)

@@ -3,7 +3,9 @@
 import asyncio
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from rollcall_server.logs import configure_logging, log_fields
 from rollcall_server.settings import load_settings
 from rollcall_server.store import Store
 from rollcall_server.store.attempts import JobAttempt
@@ -11,16 +13,20 @@ from rollcall_server.store.errors import LeaseLostError
 from rollcall_worker.hub import ModelUnavailable
 from rollcall_worker.job.failure import JobFailure
 from rollcall_worker.job.intake import check_job
+from rollcall_worker.job.launch import has_ranks
+
+if TYPE_CHECKING:
+    from rollcall_worker.job.replica import Replica
 
 
-def run_stage(store: Store, stage: str, attempt: JobAttempt) -> None:
+def run_stage(store: Store, stage: str, attempt: JobAttempt, replica: "Replica | None" = None) -> None:
     try:
         if stage == "validate":
             attempt.enqueue(check_job(attempt.load()).parameters)
         else:
             from rollcall_worker.job.setup import train  # imports torch, which validation can do without
 
-            asyncio.run(train(store, attempt))
+            asyncio.run(train(store, attempt, replica))
     except JobFailure as failure:
         attempt.fail(failure.code, failure.message, failure.param)
     except ModelUnavailable as error:
@@ -28,9 +34,21 @@ def run_stage(store: Store, stage: str, attempt: JobAttempt) -> None:
 
 
 def main(stage: str, job_id: str, attempt_number: str) -> None:
-    store = Store(load_settings())
-    with suppress(LeaseLostError):  # paused, cancelled or taken over: there is nothing left to say
-        run_stage(store, stage, JobAttempt(store, job_id, int(attempt_number)))
+    settings = load_settings()
+    configure_logging(settings)
+
+    def lead(replica: "Replica | None" = None) -> None:
+        store = Store(settings)
+        with suppress(LeaseLostError):  # paused, cancelled or taken over: there is nothing left to say
+            run_stage(store, stage, JobAttempt(store, job_id, int(attempt_number)), replica)
+
+    with log_fields(job_id=job_id, attempt=int(attempt_number)):
+        if has_ranks(settings, stage):
+            from rollcall_worker.job.rank import run_rank
+
+            run_rank(settings, lead)
+        else:
+            lead()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import time
 
 from rollcall_server.store.attempts import JobAttempt
 from rollcall_worker.job.plan import Plan
+from rollcall_worker.job.policy import Placement
 from rollcall_worker.modeling.model import LanguageModel
 from rollcall_worker.rendering.renderer import Renderer
 
@@ -11,11 +12,16 @@ _SECONDS_BETWEEN_DOWNLOAD_EVENTS = 10
 
 
 def announce_start(
-    attempt: JobAttempt, plan: Plan, steps: int, model: LanguageModel, renderer: Renderer
+    attempt: JobAttempt,
+    plan: Plan,
+    steps: int,
+    placement: Placement,
+    model: LanguageModel,
+    renderer: Renderer,
 ) -> None:
     precision = str(model.device.dtype).removeprefix("torch.")
     attempt.add_event(
-        f"Training on {model.device.name} in {precision}: {steps} steps of {plan.batch_size} tasks x "
+        f"Training on {placement.describe()} in {precision}: {steps} steps of {plan.batch_size} tasks x "
         f"{plan.group_size} attempts, strictly on-policy, at a learning rate of "
         f"{plan.effective_learning_rate:g}. Tool calls use the {renderer.family} format."
     )

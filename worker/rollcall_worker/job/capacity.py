@@ -7,7 +7,7 @@ _SHARE_HELD_WHOLE = 0.15  # of a sharded model: the embeddings, the head and the
 
 
 def max_parameters(settings: Settings, memory_bytes: list[int], bytes_per_value: int) -> int:
-    """`memory_bytes` has each device's total. For a CPU that is the machine's, however many ranks share it."""
+    """`memory_bytes` has each device's total. A CPU's is the machine's, however many ranks share it."""
     sharded = must_shard(settings) or may_shard(settings)
     return int(min(memory_bytes) / bytes_per_parameter(settings, bytes_per_value, sharded=sharded))
 

@@ -9,11 +9,11 @@ from rollcall_worker.episodes.episode import Episode
 from rollcall_worker.hub import ModelInfo
 from rollcall_worker.job.collector import Batch
 from rollcall_worker.job.metrics import Training
+from rollcall_worker.job.policy import PolicyTrainer
 from rollcall_worker.job.progress import ADAPTER_FOLDER, OPTIMIZER_FILE
 from rollcall_worker.job.samplers import PolicySampler
 from rollcall_worker.modeling.model import LanguageModel
 from rollcall_worker.training.advantages import group_advantages
-from rollcall_worker.training.trainer import Trainer
 from rollcall_worker.training.trajectory import Choice, Trajectory
 
 
@@ -22,7 +22,7 @@ class Learner:
     base: ModelInfo
     model: LanguageModel
     sampler: PolicySampler
-    trainer: Trainer
+    trainer: PolicyTrainer
     train_rollouts: int | None
 
     async def learn(self, batch: Batch, sampler_computed_tokens: int) -> Training:

@@ -1,17 +1,26 @@
-"""The model under training: where it goes, how it is loaded, and its trainer."""
+"""The model under training, as rank 0 sees it: where it goes, how it is loaded, and its trainer."""
 
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from rollcall_server.settings import Settings
+from rollcall.types.jobs import EventLevel
 from rollcall_server.store.attempts import JobInput
 from rollcall_worker import hub
+from rollcall_worker.job import capacity
 from rollcall_worker.job.plan import Plan
 from rollcall_worker.job.progress import ADAPTER_FOLDER, OPTIMIZER_FILE
-from rollcall_worker.modeling.device import Device, pick_device
-from rollcall_worker.modeling.model import LanguageModel, load_model
-from rollcall_worker.training.trainer import Trainer
+from rollcall_worker.job.replica import Memory, Replica
+from rollcall_worker.modeling.device import Device, DeviceUnavailable
+from rollcall_worker.modeling.model import LanguageModel
+from rollcall_worker.training.trainer import UpdateReport
+from rollcall_worker.training.trajectory import Trajectory
 
-_MEMORY_OVER_WEIGHTS = 1.25  # the least that leaves room for a cache and a row's activations
+_SECONDS_BETWEEN_LOOKS = 1
+
+_Tell = Callable[[str, EventLevel], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,37 +28,95 @@ class Placement:
     device: Device  # of this process
     ranks: int = 1
     is_sharded: bool = False  # then this process cannot run the model alone, and so cannot sample
+    device_names: tuple[str, ...] = ()  # of all ranks
+
+    def describe(self) -> str:
+        if self.ranks == 1:
+            return self.device.name
+        kinds = " and ".join(f"{count} x {name}" for name, count in Counter(self.device_names).items())
+        layout = "the base model sharded over them" if self.is_sharded else "a copy of the model for each"
+        return f"{kinds if self.device.is_gpu else 'the CPU'} ({self.ranks} ranks, with {layout})"
 
 
-def place(settings: Settings, base: hub.ModelInfo) -> Placement:
-    """Raises ModelUnavailable if too little memory is free."""
-    device = pick_device(settings.device)
-    hub.check_fits(base, _MEMORY_OVER_WEIGHTS * device.dtype.itemsize, device.free_bytes(), device.name)
-    return Placement(device)
+@dataclass(frozen=True, slots=True)
+class PolicyTrainer:
+    _replica: Replica
+
+    def update(self, trajectories: Sequence[Trajectory]) -> UpdateReport:
+        return self._replica.everywhere(Replica.update, trajectories)
+
+    def save_state(self, path: Path) -> None:
+        self._replica.trainer.save_state(path)
 
 
-def load_policy(base: hub.ModelInfo, placement: Placement) -> LanguageModel:
+def place(replica: Replica, base: hub.ModelInfo, tell: _Tell) -> Placement:
+    """Waits for memory that others hold. Raises ModelUnavailable if the model cannot fit."""
+    memories = replica.everywhere(Replica.survey)
+    settings, device = replica.settings, replica.device
+    _check_devices(replica, memories)
+    # By the total, so that every attempt of a job decides alike.
+    smallest = min(memories, key=lambda each: each.total_bytes)
+    whole = base.parameters * capacity.bytes_per_parameter(settings, device.dtype.itemsize, sharded=False)
+    sharded = capacity.must_shard(settings) or (capacity.may_shard(settings) and whole > smallest.total_bytes)
+    per_parameter = capacity.bytes_per_parameter(settings, device.dtype.itemsize, sharded=sharded)
+    if base.parameters * per_parameter > smallest.total_bytes:
+        raise hub.ModelUnavailable(
+            "model_too_large",
+            f"'{base.name}' has about {base.parameters / 1e9:.2f} billion parameters and needs "
+            f"{base.parameters * per_parameter / 1e9:.1f} GB on {smallest.device_name}, which has "
+            f"{smallest.total_bytes / 1e9:.1f} GB. Choose a model under "
+            f"{smallest.total_bytes / per_parameter / 1e9:.2f} billion parameters, or shard it over more "
+            "GPUs with ROLLCALL_DEVICE, ROLLCALL_SHARD_MODEL and vLLM.",
+        )
+    fullest = _wait_for_memory(replica, base.parameters * per_parameter, tell)
+    hub.check_fits(base, per_parameter, fullest.free_bytes, fullest.device_name)
+    return Placement(device, len(memories), sharded, tuple(each.device_name for each in memories))
+
+
+def load_policy(replica: Replica, base: hub.ModelInfo, placement: Placement) -> LanguageModel:
     """Takes a model whose weights have been fetched."""
-    return load_model(base.folder, placement.device)
+    replica.everywhere(Replica.load, base.folder, sharded=placement.is_sharded)
+    return replica.model
 
 
-def make_trainer(settings: Settings, job: JobInput, plan: Plan, model: LanguageModel) -> Trainer:
-    if start := job.resume.folder / ADAPTER_FOLDER if job.resume else job.parent_adapter:
-        model.adapters.load_trained(start)
-    else:
-        model.adapters.create_trained(plan.lora_rank, job.seed)
-    # The KL term holds the policy to the model that the job was given.
-    reference = (
-        model.adapters.load_frozen(job.parent_adapter) if job.parent_adapter and plan.kl_coef else None
+def make_trainer(replica: Replica, job: JobInput, plan: Plan, tell: _Tell) -> PolicyTrainer:
+    start = job.resume.folder / ADAPTER_FOLDER if job.resume else job.parent_adapter
+    replica.everywhere(
+        Replica.prepare, plan, seed=job.seed, start=start, parent=job.parent_adapter, crashes=job.crashes
     )
-    trainer = Trainer(
-        model,
-        learning_rate=plan.effective_learning_rate,
-        temperature=plan.temperature,
-        kl_coef=plan.kl_coef,
-        reference=reference,
-        row_tokens=settings.row_tokens,
-    )
+    replica.trainer.warn = lambda message: tell(message, "warn")
     if job.resume:
-        trainer.load_state(job.resume.folder / OPTIMIZER_FILE)
-    return trainer
+        replica.trainer.load_state(job.resume.folder / OPTIMIZER_FILE)
+    return PolicyTrainer(replica)
+
+
+def _check_devices(replica: Replica, memories: list[Memory]) -> None:
+    if replica.settings.deterministic and replica.device.is_gpu:
+        raise DeviceUnavailable(
+            "ROLLCALL_DETERMINISTIC works only on the CPU, and this worker trains on a GPU. "
+            "Unset it, or set ROLLCALL_DEVICE=cpu."
+        )
+    if len({each.dtype for each in memories}) > 1:
+        raise DeviceUnavailable(
+            "Only some of the GPUs in ROLLCALL_DEVICE have bfloat16. Leave out the others."
+        )
+
+
+def _wait_for_memory(replica: Replica, needed: float, tell: _Tell) -> Memory:
+    """The last attempt's processes may still be dying, or inference may hold a model. Returns the fullest."""
+
+    def look() -> Memory:
+        return min(replica.everywhere(Replica.survey), key=lambda each: each.free_bytes)
+
+    grace = replica.settings.outage_grace_seconds
+    deadline = time.monotonic() + grace
+    if (fullest := look()).free_bytes < needed:
+        tell(
+            f"The model needs {needed / 1e9:.1f} GB, and {fullest.device_name} has "
+            f"{fullest.free_bytes / 1e9:.1f} GB free. Waiting up to {grace:g} s for more.",
+            "warn",
+        )
+    while fullest.free_bytes < needed and time.monotonic() < deadline:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        fullest = look()
+    return fullest

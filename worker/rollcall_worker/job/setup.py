@@ -91,7 +91,7 @@ async def _prepared(store: Store, attempt: JobAttempt, replica: Replica) -> Asyn
         raise bad_hyperparameter(
             "max_episode_tokens",
             f"An episode can take {needed:,} tokens, and on {device.name} this model has room for "
-            f"{context_length:,}. Lower max_episode_tokens, shorten the prompts or free some memory.",
+            f"{context_length:,}. Lower max_episode_tokens, shorten the prompts or {choice.more_context}.",
         )
     total_steps = plan.total_steps(len(training_set))
     attempt.record_plan(plan.to_wire(), total_steps, base.revision)

@@ -1,10 +1,15 @@
 """Where a model runs, and how much memory it has there."""
 
+import gc
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 import torch
+
+# Only CUDA's caching allocator has an error class of its own.
+_FAILED_ALLOCATIONS = ("DefaultCPUAllocator", "std::bad_alloc", "out of memory", "_ALLOC_FAILED")
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 class DeviceUnavailable(Exception):
@@ -29,6 +34,11 @@ class Device:
         if self.is_gpu:
             torch.cuda.set_device(self.torch_device)
 
+    def total_bytes(self) -> int:
+        if self.is_gpu:
+            return int(torch.cuda.get_device_properties(self.torch_device).total_memory)
+        return min(psutil.virtual_memory().total, _container_limit())
+
     def free_bytes(self) -> int:
         if not self.is_gpu:
             return min(psutil.virtual_memory().available, _container_headroom())
@@ -36,18 +46,28 @@ class Device:
         held = torch.cuda.memory_reserved(self.torch_device)
         return unclaimed + held - torch.cuda.memory_allocated(self.torch_device)
 
+    def release_memory(self) -> None:
+        """After a failed pass, whose tensors the error's traceback holds in a cycle."""
+        gc.collect()
+        if self.is_gpu:
+            torch.cuda.empty_cache()
+
 
 CPU = Device(torch.device("cpu"), torch.float32)
 
 
 def pick_device(name: str = "auto") -> Device:
-    """A GPU in bfloat16 where there is one. Without hardware support, bfloat16 is slower than float32."""
+    """A GPU in bfloat16 where there is one. Without hardware support, bfloat16 is slower than float32.
+
+    Of several names, this takes the first.
+    """
+    name = name.partition(",")[0]
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return CPU
     index = int(name.partition(":")[2] or 0)
     if index >= torch.cuda.device_count():
         raise DeviceUnavailable(
-            f"ROLLCALL_DEVICE is {name!r}, but PyTorch sees {torch.cuda.device_count()} GPUs. "
+            f"ROLLCALL_DEVICE names {name!r}, but PyTorch sees {torch.cuda.device_count()} GPUs. "
             "Check the driver and the PyTorch build, or set it to 'auto'."
         )
     with torch.cuda.device(index):
@@ -55,10 +75,23 @@ def pick_device(name: str = "auto") -> Device:
     return Device(torch.device("cuda", index), torch.bfloat16 if has_bfloat16 else torch.float32)
 
 
-def _container_headroom(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+        return True
+    return isinstance(error, RuntimeError) and any(text in str(error) for text in _FAILED_ALLOCATIONS)
+
+
+def _container_limit(cgroup: Path = _CGROUP) -> int:
     """psutil reports the host's memory, which a container may not be allowed to use."""
     try:
-        usage = dict(line.split() for line in (cgroup / "memory.stat").read_text().splitlines())
-        return int((cgroup / "memory.max").read_text()) - int(usage["anon"])
+        return int((cgroup / "memory.max").read_text())
     except (OSError, ValueError):  # no cgroup, or a limit of "max"
+        return 2**63
+
+
+def _container_headroom(cgroup: Path = _CGROUP) -> int:
+    try:
+        usage = dict(line.split() for line in (cgroup / "memory.stat").read_text().splitlines())
+        return _container_limit(cgroup) - int(usage["anon"])
+    except (OSError, ValueError):
         return 2**63

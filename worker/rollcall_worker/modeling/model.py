@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -32,6 +32,8 @@ from rollcall_worker.modeling.probe import (
     check_head,
     enable_tree_attention,
 )
+from rollcall_worker.modeling.ranks import ALONE, Ranks
+from rollcall_worker.modeling.sharding import sharding_at_load
 
 __all__ = ["LanguageModel", "UnsupportedModel", "load_model"]
 
@@ -42,9 +44,12 @@ _DEFAULT_CONTEXT_LENGTH = 8192
 
 
 class LanguageModel:
-    def __init__(self, network: Any, device: Device = CPU, *, share_prefixes: bool = True) -> None:
+    def __init__(
+        self, network: Any, device: Device = CPU, ranks: Ranks = ALONE, *, share_prefixes: bool = True
+    ) -> None:
         self.network = network.eval().requires_grad_(False)
         self.device = device
+        self.ranks = ranks
         self.config = network.config.get_text_config()
         self.head = Head(network)
         self.adapters = Adapters(network)
@@ -57,13 +62,31 @@ class LanguageModel:
         if not device.is_gpu:
             speed_up_cpu_decoding(network)
         check_head(network, self.head)
-        outcome = enable_tree_attention(network, self.head) if share_prefixes else "sharing is turned off"
+        outcome: TreeLayoutFactory | str = "sharing is turned off"
+        if share_prefixes:
+            outcome = enable_tree_attention(network, self.head, self.together)
         self.plain_path_reason = outcome if isinstance(outcome, str) else None
         self.tree_layout: TreeLayoutFactory | None = None if isinstance(outcome, str) else outcome
 
     @property
     def has_flex_attention(self) -> bool:
         return self.tree_layout is FlexTreeLayout
+
+    @property
+    def is_sharded(self) -> bool:
+        """Then every rank must make the same number of passes, because each gathers the layers from all."""
+        return hasattr(self._decoder, "reset_iter_state")
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Passes that fail on all ranks if they fail on one, and leave the model fit for another."""
+        try:
+            with self.ranks.together():
+                yield
+        except Exception:
+            if self.is_sharded:
+                self._decoder.reset_iter_state()
+            raise
 
     async def run(self, work: Callable[[], T]) -> T:
         """All work on a model goes through one thread, so nothing switches adapters under a pass."""
@@ -98,7 +121,8 @@ class LanguageModel:
                 layer.training = layer.gradient_checkpointing = False
 
 
-def load_model(folder: Path, device: Device) -> LanguageModel:
+def load_model(folder: Path, device: Device, ranks: Ranks = ALONE, *, sharded: bool = False) -> LanguageModel:
+    device.make_current()
     try:
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     except ValueError as error:
@@ -106,17 +130,19 @@ def load_model(folder: Path, device: Device) -> LanguageModel:
             "This version of transformers does not know the model's architecture, and Rollcall runs no "
             "remote code. Upgrade transformers or choose another model."
         ) from error
-    _dequantise(config)
+    _dequantise(config, sharded)
     try:
-        network, report = _auto_class(config).from_pretrained(
-            folder,
-            config=config,
-            dtype=device.dtype,
-            device_map=device.torch_device,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
+        with sharding_at_load(device, ranks) if sharded else nullcontext({}) as options:
+            network, report = _auto_class(config).from_pretrained(
+                folder,
+                config=config,
+                dtype=device.dtype,
+                device_map=device.torch_device,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+                **options,
+            )
     except SafetensorError as error:
         raise UnsupportedModel(
             f"The model's weights cannot be read ({error}). Download them again; in a git clone, run "
@@ -127,7 +153,7 @@ def load_model(folder: Path, device: Device) -> LanguageModel:
             f"The model's files lack {len(missing)} of its weights, such as {missing[0]}. "
             "Download it again, or choose a complete causal language model."
         )
-    return LanguageModel(network, device)
+    return LanguageModel(network, device, ranks)
 
 
 def _context_length(config: Any) -> int:
@@ -146,11 +172,13 @@ def _auto_class(config: Any) -> Any:
     raise UnsupportedModel(f"A {config.model_type!r} model does not generate text. Choose a chat model.")
 
 
-def _dequantise(config: Any) -> None:
+def _dequantise(config: Any, sharded: bool) -> None:
     """Quantised kernels have no backward pass."""
     quantisation = getattr(config, "quantization_config", None)
     if not quantisation:
         return
     if (method := quantisation.get("quant_method")) not in _DEQUANTISED_AT_LOAD:
         raise UnsupportedModel(f"The model is quantised with {method}. Use its unquantised release.")
+    if sharded and method == "fp8":  # a slice of the weights need not line up with a slice of their scales
+        raise UnsupportedModel("A model quantised with fp8 cannot be sharded. Use its unquantised release.")
     quantisation["dequantize"] = True

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -33,8 +34,17 @@ def check_head(network: Any, head: Head) -> None:
         )
 
 
-def enable_tree_attention(network: Any, head: Head) -> TreeLayoutFactory | str:
-    """Switches the network to tree attention and returns the layout to train with, or says why not."""
+class _Disagreement(Exception):
+    pass
+
+
+def enable_tree_attention(
+    network: Any, head: Head, together: Callable[[], AbstractContextManager[None]]
+) -> TreeLayoutFactory | str:
+    """Switches the network to tree attention and returns the layout to train with, or says why not.
+
+    A layout that fails on one rank fails on all, through `together`.
+    """
     layer_types = getattr(network.config.get_text_config(), "layer_types", None) or ()
     if others := sorted(set(layer_types) - _TREE_LAYER_TYPES):
         return f"its {', '.join(others)} layers do not follow an attention mask"
@@ -51,8 +61,13 @@ def enable_tree_attention(network: Any, head: Head) -> TreeLayoutFactory | str:
     layouts: list[TreeLayoutFactory] = [FlexTreeLayout, dense_tree_layout] if on_gpu else [dense_tree_layout]
     for layout in layouts:
         try:
-            if _agree(_second_branch_logits(network, head, sequences, layout), expected, network.dtype):
-                return layout
+            with together():
+                logits = _second_branch_logits(network, head, sequences, layout)
+                if not _agree(logits, expected, network.dtype):
+                    raise _Disagreement
+            return layout
+        except _Disagreement:
+            continue
         except Exception:  # a kernel that does not compile, or a layer that ignores the attention interface
             logger.warning("Tree attention with %s failed", layout.__name__, exc_info=True)
     decoder.set_attn_implementation(original)

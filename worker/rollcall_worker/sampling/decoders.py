@@ -31,8 +31,9 @@ class Decoder(Protocol):
 class TreeDecoder:
     """Computes each distinct prefix once, whichever attempt, turn or task reaches it first."""
 
-    def __init__(self, model: LanguageModel, capacity: int) -> None:
+    def __init__(self, model: LanguageModel, capacity: int, halvings: int = 0) -> None:
         self.computed_tokens = 0
+        self._tokens_per_pass = max(1, _TOKENS_PER_PASS[model.device.torch_device.type] >> halvings)
         self._model = model
         self._tree = PrefixTree(capacity)
         self._store = SlotStore(capacity)
@@ -42,7 +43,7 @@ class TreeDecoder:
         runs: list[Run] = []
         last_slots: dict[Generation, int] = {}
         scheduled: set[Generation] = set()
-        budget = _TOKENS_PER_PASS[self._model.device.torch_device.type]
+        budget = self._tokens_per_pass
         for generation in generations:
             scheduled.add(generation)
             cursor = self._cursor(generation)
@@ -106,8 +107,9 @@ class TreeDecoder:
 class PaddedDecoder:
     """A left-padded batch on the model's own cache, for models with recurrent state. Shares nothing."""
 
-    def __init__(self, model: LanguageModel) -> None:
+    def __init__(self, model: LanguageModel, halvings: int = 0) -> None:
         self.computed_tokens = 0
+        self._halvings = halvings
         self._model = model
         self._batch: list[Generation] = []
         self._attention_mask = torch.empty(0)
@@ -136,8 +138,8 @@ class PaddedDecoder:
 
     def _admit(self, generations: Sequence[Generation]) -> list[Generation]:
         device_type = self._model.device.torch_device.type
-        batch = list(generations[: _PADDED_BATCH_SIZE[device_type]])
-        budget = _PADDED_PROMPT_TOKENS[device_type]
+        batch = list(generations[: max(1, _PADDED_BATCH_SIZE[device_type] >> self._halvings)])
+        budget = _PADDED_PROMPT_TOKENS[device_type] >> self._halvings
         while len(batch) > 1 and len(batch) * max(len(each.token_ids) for each in batch) > budget:
             batch.pop()
         return batch

@@ -1,12 +1,14 @@
 """The sampler that runs in this process, batching whatever requests are open."""
 
 import asyncio
+import logging
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, Callable
 from functools import partial
 
 import torch
 
+from rollcall_worker.modeling.device import is_out_of_memory
 from rollcall_worker.modeling.lora import TRAINED
 from rollcall_worker.modeling.model import LanguageModel
 from rollcall_worker.sampling.cache import bytes_per_cached_token
@@ -14,10 +16,13 @@ from rollcall_worker.sampling.decoders import Decoder, PaddedDecoder, TreeDecode
 from rollcall_worker.sampling.generation import Generation
 from rollcall_worker.sampling.protocol import Adapter, Constraint, SampleRequest, Token
 
+logger = logging.getLogger(__name__)
+
 _CACHE_SHARE_OF_FREE_MEMORY = 0.4
 _MAX_CACHE_TOKENS = 2**19
 _MAX_LOADED_ADAPTERS = 8
 _PASSES_PER_ADAPTER = 32  # before the requests for another adapter get their turn
+_MAX_HALVINGS = 6  # of the cache and of a pass, each after running out of memory
 
 _Outcome = Token | Exception
 
@@ -34,6 +39,7 @@ class LocalSampler:
         self._constraint = constraint
         self._cache_tokens = cache_tokens or affordable_cache_tokens(model)
         self.context_length = min(model.context_length, self._cache_tokens)
+        self._halvings = 0
         self._decoder = self._new_decoder()
         self._outboxes: dict[Generation, asyncio.Queue[_Outcome]] = {}
         self._loaded: OrderedDict[str, str] = OrderedDict()
@@ -94,15 +100,29 @@ class LocalSampler:
             batch = [each for each in self._unfinished() if each.request.adapter == adapter]
             if not batch:
                 return
+            longest = max(len(each.request.prompt) + each.request.max_tokens for each in batch)
+            if longest > self._cache_tokens:  # it has been halved, and every sequence must still fit
+                self._cache_tokens = min(2 * longest, self.context_length)
+                self._start_over()
             try:
                 outcomes = await self._model.run(partial(self._step, adapter, batch))
             except Exception as error:
-                self._decoder = self._new_decoder()  # the failed pass left nodes without their keys
-                self._fail(batch, error)
+                if is_out_of_memory(error) and self._halvings < _MAX_HALVINGS:
+                    logger.warning("Sampling ran out of memory, and goes on with half the cache and batch")
+                    self._halvings += 1
+                    self._cache_tokens = max(self._cache_tokens // 2, longest)
+                else:
+                    self._fail(batch, error)
+                self._start_over()  # the failed pass left nodes without their keys
                 return
             for generation, outcome in outcomes.items():
                 self._outboxes[generation].put_nowait(outcome)
             passes += bool(outcomes)  # or two long prompts could evict each other for ever
+
+    def _start_over(self) -> None:
+        """With an empty cache. Open requests keep their tokens, which are computed again."""
+        computed_tokens, self._decoder = self.computed_tokens, self._new_decoder()
+        self._decoder.computed_tokens = computed_tokens
 
     def _unfinished(self) -> list[Generation]:
         for generation in [each for each in self._outboxes if each.finished]:
@@ -139,8 +159,8 @@ class LocalSampler:
 
     def _new_decoder(self) -> Decoder:
         if self._model.tree_layout is None:
-            return PaddedDecoder(self._model)
-        return TreeDecoder(self._model, self._cache_tokens)
+            return PaddedDecoder(self._model, self._halvings)
+        return TreeDecoder(self._model, self._cache_tokens, self._halvings)
 
 
 def affordable_cache_tokens(model: LanguageModel) -> int:

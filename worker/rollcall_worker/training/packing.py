@@ -7,7 +7,9 @@ from itertools import takewhile
 from torch import Tensor
 
 from rollcall_worker.modeling.model import LanguageModel
-from rollcall_worker.training.trajectory import Trajectory
+from rollcall_worker.training.trajectory import Choice, Trajectory
+
+_FILLER_TOKENS = 16
 
 
 @dataclass(slots=True)
@@ -100,3 +102,10 @@ def pack(trajectories: Sequence[Trajectory], row_tokens: int, *, as_tree: bool) 
         row.add(trajectory)
     if row.trajectories:
         yield row
+
+
+def filler_row(*, as_tree: bool) -> Row:
+    """For a pass whose result does not matter."""
+    row = TreeRow() if as_tree else PaddedRow()
+    row.add(Trajectory(tuple(range(_FILLER_TOKENS + 1)), (Choice(_FILLER_TOKENS, 0.0),), 0.0))
+    return row

@@ -1,19 +1,24 @@
 """One optimiser step on the adapter being trained."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from rollcall_worker.modeling.device import is_out_of_memory
 from rollcall_worker.modeling.lora import TRAINED
 from rollcall_worker.modeling.model import LanguageModel
+from rollcall_worker.training.balancing import deal
 from rollcall_worker.training.budget import RowBudget
 from rollcall_worker.training.logprobs import score
 from rollcall_worker.training.loss import kl_terms, policy_gradient_terms
-from rollcall_worker.training.packing import Row, pack
+from rollcall_worker.training.packing import Row, filler_row
 from rollcall_worker.training.trajectory import Trajectory
+
+logger = logging.getLogger(__name__)
 
 # Little momentum. Once the policy has dropped a mistake, no rollout shows it and no gradient
 # objects, but momentum pushes on: it can unlearn the tool call that the mistake began with.
@@ -36,6 +41,11 @@ class UpdateReport:
 
 
 class Trainer:
+    """With several ranks, each makes the same calls with the same arguments, inside `ranks.together()`.
+
+    Only rank 0 steps an optimiser. The others take its weights before each update, so none can drift.
+    """
+
     def __init__(
         self,
         model: LanguageModel,
@@ -45,15 +55,20 @@ class Trainer:
         kl_coef: float = 0.0,
         reference: str | None = None,
         row_tokens: int | None = None,
+        deterministic: bool = False,
+        crashes: int = 0,
     ) -> None:
         """`reference` names the frozen adapter that the KL term holds the policy to; None is the base."""
+        self.warn: Callable[[str], None] = logger.warning
         self._model = model
+        self._ranks = model.ranks
+        self._as_tree = model.tree_layout is not None
         self._temperature = temperature
         self._kl_coef = kl_coef
         self._reference = reference
         self._parameters = model.adapters.trained_parameters()
         self._optimizer = torch.optim.AdamW(self._parameters, learning_rate, _ADAM_BETAS, weight_decay=0.0)
-        self._budget = RowBudget(model, row_tokens)
+        self._budget = RowBudget(model, row_tokens, deterministic=deterministic, crashes=crashes)
 
     def update(self, trajectories: Sequence[Trajectory]) -> UpdateReport:
         """Raises FloatingPointError, with the weights untouched, if the gradient is not finite."""
@@ -61,24 +76,67 @@ class Trainer:
             report = self.accumulate_gradients(trajectories)
             if not torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM).isfinite():
                 raise FloatingPointError("The gradient is not finite.")
-            self._optimizer.step()
+            if self._ranks.index == 0:
+                self._optimizer.step()  # never tried again: a second go would move some weights twice
         finally:
             self._optimizer.zero_grad()
         return report
 
     def accumulate_gradients(self, trajectories: Sequence[Trajectory]) -> UpdateReport:
-        """Takes at least one trajectory, each with at least one choice."""
-        # One denominator for the whole step, so that the gradient does not depend on the packing.
+        """Takes at least one trajectory, each with at least one choice.
+
+        Out of memory starts it over in smaller rows, and is raised once they can get no smaller.
+        """
+        self._ranks.copy_from_first(self._parameters)
+        longest = max(len(each.inputs) for each in trajectories)
+        while True:
+            limits = self._budget.limits(longest)
+            shares = deal(trajectories, limits.row_tokens, self._ranks.size, as_tree=self._as_tree)
+            try:
+                with self._model.together():
+                    return self._accumulate(shares, limits.stored_tokens)
+            except Exception as error:
+                rows = [row for share in shares for row in share]
+                if not is_out_of_memory(error) or (row_tokens := self._budget.lower(rows)) is None:
+                    raise
+            self._optimizer.zero_grad()
+            self._model.device.release_memory()
+            if self._ranks.index == 0:
+                self.warn(
+                    f"The update ran out of memory, and starts over. From now on a row holds at most "
+                    f"{row_tokens:,} tokens or one episode, and activations are recomputed, which is slower."
+                )
+
+    def save_state(self, path: Path) -> None:
+        torch.save(self._optimizer.state_dict(), path)
+
+    def load_state(self, path: Path) -> None:
+        self._optimizer.load_state_dict(torch.load(path, map_location="cpu", weights_only=True))
+
+    def _accumulate(self, shares: list[list[Row]], stored_tokens: int) -> UpdateReport:
+        all_rows = [row for share in shares for row in share]
+        trajectories = [each for row in all_rows for each in row.trajectories]
+        # One denominator for the whole step, so that the gradient depends on neither packing nor ranks.
         loss_tokens = sum(len(each.choices) for each in trajectories)
-        row_tokens = self._budget.row_tokens(max(len(each.inputs) for each in trajectories))
-        rows = list(pack(trajectories, row_tokens, as_tree=self._model.tree_layout is not None))
+        own = shares[self._ranks.index]
+        fillers = max(map(len, shares)) - len(own) if self._model.is_sharded else 0
+        rows = own + [filler_row(as_tree=self._as_tree)] * fillers
+        weights = [1 / loss_tokens] * len(own) + [0.0] * fillers
+
         # All of these come first: switching adapters between passes would disturb the gradients.
         references = [self._reference_logprobs(row) for row in rows]
         self._model.adapters.activate(TRAINED)
-        measured = [self._backward(*each, loss_tokens) for each in zip(rows, references, strict=True)]
+        gradients = [torch.zeros_like(each) for each in self._parameters]  # also on a rank without a row
+        for parameter, gradient in zip(self._parameters, gradients, strict=True):
+            parameter.grad = gradient
+        measured = []
+        for row, reference, weight in zip(rows, references, weights, strict=True):
+            with self._model.recomputing_activations(len(row) > stored_tokens):
+                measured.append(self._backward(row, reference, weight))
+        self._ranks.add_up(gradients)
 
-        loss, entropy, reference_kl, gap = torch.cat(measured, dim=1)
-        gradients = [each.grad for each in self._parameters if each.grad is not None]
+        by_rank = self._ranks.gather([each.cpu() for each in measured[: len(own)]])
+        loss, entropy, reference_kl, gap = torch.cat([each for part in by_rank for each in part], dim=1)
         return UpdateReport(
             loss=float(loss.mean()),
             gradient_norm=float(torch.nn.utils.get_total_norm(gradients)),
@@ -87,16 +145,10 @@ class Trainer:
             logprob_gap_mean=float(gap.mean()),
             logprob_gap_max=float(gap.max()),
             raw_tokens=sum(len(each.inputs) for each in trajectories),
-            computed_tokens=sum(len(row) for row in rows),
+            computed_tokens=sum(map(len, all_rows)),
             loss_tokens=loss_tokens,
-            rows=len(rows),
+            rows=len(all_rows),
         )
-
-    def save_state(self, path: Path) -> None:
-        torch.save(self._optimizer.state_dict(), path)
-
-    def load_state(self, path: Path) -> None:
-        self._optimizer.load_state_dict(torch.load(path, map_location="cpu", weights_only=True))
 
     @torch.no_grad()
     def _reference_logprobs(self, row: Row) -> Tensor | None:
@@ -105,15 +157,13 @@ class Trainer:
         self._model.adapters.activate(self._reference)
         return score(self._model, row, self._temperature).logprobs
 
-    def _backward(self, row: Row, reference: Tensor | None, loss_tokens: int) -> Tensor:
+    def _backward(self, row: Row, reference: Tensor | None, weight: float) -> Tensor:
         """Returns the loss, entropy, KL and gap to the sampler of each choice: [4, choices]."""
-        model = self._model
         choices = [(choice.logprob, each.advantage) for each in row.trajectories for choice in each.choices]
-        sampler_logprobs, advantages = model.tensor(choices, torch.float32).unbind(1)
-        with model.recomputing_activations(len(row) > self._budget.tokens_that_fit()):
-            scores = score(model, row, self._temperature)
-            logprobs = scores.logprobs
-            kl = torch.zeros_like(logprobs) if reference is None else kl_terms(logprobs, reference)
-            terms = policy_gradient_terms(logprobs, sampler_logprobs, advantages) + self._kl_coef * kl
-            (terms.sum() / loss_tokens).backward()
+        sampler_logprobs, advantages = self._model.tensor(choices, torch.float32).unbind(1)
+        scores = score(self._model, row, self._temperature)
+        logprobs = scores.logprobs
+        kl = torch.zeros_like(logprobs) if reference is None else kl_terms(logprobs, reference)
+        terms = policy_gradient_terms(logprobs, sampler_logprobs, advantages) + self._kl_coef * kl
+        (weight * terms.sum()).backward()
         return torch.stack([terms, scores.entropies, kl, (logprobs - sampler_logprobs).abs()]).detach()

@@ -1,0 +1,89 @@
+"""What every rank holds and does. Rank 0 runs the job and gives orders; the others only follow."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+import torch
+from transformers.utils import logging as transformers_logging
+
+from rollcall_server.settings import Settings
+from rollcall_worker.job.plan import Plan
+from rollcall_worker.modeling.device import Device, pick_device
+from rollcall_worker.modeling.model import LanguageModel, load_model
+from rollcall_worker.modeling.ranks import ALONE, Ranks
+from rollcall_worker.training.trainer import Trainer, UpdateReport
+from rollcall_worker.training.trajectory import Trajectory
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    device_name: str
+    dtype: torch.dtype
+    total_bytes: int
+    free_bytes: int
+
+
+class Replica:
+    device: Device
+    model: LanguageModel
+    trainer: Trainer
+
+    def __init__(self, settings: Settings, ranks: Ranks = ALONE) -> None:
+        transformers_logging.disable_progress_bar()
+        self.settings = settings
+        self.ranks = ranks
+
+    def everywhere(
+        self, work: Callable[Concatenate["Replica", P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """For rank 0: runs one of the methods below on all ranks. Any rank's error is raised here."""
+        self.ranks.pass_on((work, args, kwargs))
+        with self.ranks.together():
+            return work(self, *args, **kwargs)
+
+    def dismiss_followers(self) -> None:
+        self.ranks.pass_on(None)
+
+    def follow(self) -> None:
+        while order := self.ranks.pass_on():
+            work, args, kwargs = order
+            with suppress(Exception), self.ranks.together():  # rank 0 gets the error too, and decides
+                work(self, *args, **kwargs)
+
+    def survey(self) -> list[Memory]:
+        """Each rank looks at its own device: a look at another's would leave a CUDA context there."""
+        device = self.device = pick_device(self.settings.devices[self.ranks.index])
+        device.make_current()
+        return self.ranks.gather(Memory(device.name, device.dtype, device.total_bytes(), device.free_bytes()))
+
+    def load(self, folder: Path, *, sharded: bool) -> None:
+        self.model = load_model(folder, self.device, self.ranks, sharded=sharded)
+
+    def prepare(
+        self, plan: Plan, *, seed: int, start: Path | None, parent: Path | None, crashes: int
+    ) -> None:
+        adapters = self.model.adapters
+        if start:
+            adapters.load_trained(start)
+        else:
+            adapters.create_trained(plan.lora_rank, seed)
+        self.trainer = Trainer(
+            self.model,
+            learning_rate=plan.effective_learning_rate,
+            temperature=plan.temperature,
+            kl_coef=plan.kl_coef,
+            # The KL term holds the policy to the model that the job was given.
+            reference=adapters.load_frozen(parent) if parent and plan.kl_coef else None,
+            row_tokens=self.settings.row_tokens,
+            deterministic=self.settings.deterministic,
+            crashes=crashes,
+        )
+
+    def update(self, trajectories: Sequence[Trajectory]) -> UpdateReport:
+        return self.trainer.update(trajectories)
