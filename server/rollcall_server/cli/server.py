@@ -105,6 +105,8 @@ def first_key(settings: Settings) -> tuple[str, str]:
     """The key, and what to say about it. Only the start that makes a key prints it."""
     if settings.api_key:
         return settings.api_key.get_secret_value().strip(), "from ROLLCALL_API_KEY"
+    if settings.is_cluster:  # each machine would make a key, and replace the others'
+        raise SystemExit("With PostgreSQL, set ROLLCALL_API_KEY to the same key for every `rollcall serve`.")
     path = settings.data_dir / "api-key"
     new_key = f"sk-rollcall-{secrets.token_urlsafe(32)}"
     _write_once(path, new_key + "\n")

@@ -4,8 +4,6 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 from math import ceil
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from rollcall.types.rollouts import RolloutRecord
 from rollcall_server.store.attempts import JobAttempt, JobInput
@@ -18,6 +16,7 @@ from rollcall_worker.job.learner import Learner
 from rollcall_worker.job.metrics import Training, mean_reward, step_metrics
 from rollcall_worker.job.plan import Plan
 from rollcall_worker.job.progress import Progress
+from rollcall_worker.job.space import scratch_folder
 
 
 @dataclass(kw_only=True)
@@ -95,15 +94,15 @@ class Steps:
         new_warnings = [text for topic, text in warnings.items() if topic not in progress.warnings_given]
         progress.warnings_given.update(warnings)
         metrics = {"total_steps": self._total_steps, "skipped_tasks": progress.schedule.skipped}
-        with TemporaryDirectory(prefix="rollcall-step-") as state:
-            self.learner.save(Path(state))
-            progress.save(Path(state))
+        with scratch_folder() as state:
+            self.learner.save(state)
+            progress.save(state)
             self.attempt.commit_step(
                 progress.step,
                 message=advice.step_summary(progress.step, self._total_steps, training, validation),
                 metrics=metrics | step_metrics(self.job.method, training, validation),
                 rollouts=self._rollouts(),
-                state=Path(state),
+                state=state,
                 checkpoint=progress.updates > 0 and self._is_milestone(),
                 trained_tokens=progress.trained_tokens,
                 estimated_finish=self._estimated_finish(),
