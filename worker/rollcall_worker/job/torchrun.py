@@ -40,6 +40,9 @@ class _NoRendezvous(StaticTCPRendezvous):
     def __init__(self) -> None:
         super().__init__("127.0.0.1", 0, rank=0, world_size=1, run_id="rollcall", timeout=0)
 
+    def get_backend(self) -> str:
+        return "none"
+
     def next_rendezvous(self) -> RendezvousInfo:
         return RendezvousInfo(HashStore(), 0, 1, RendezvousStoreInfo(self.master_addr, self.master_port))
 
