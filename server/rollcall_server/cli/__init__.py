@@ -79,6 +79,37 @@ def workers(
 
 
 @app.command()
+def doctor(
+    data_dir: DataDir = None,
+    model: Annotated[str | None, typer.Option(help="Also check that it can be read, and fits.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of lines.")] = False,
+) -> None:
+    """Check the devices, disks, database, storage, Redis, workers and vLLM."""
+    from rollcall_server.cli.operations import run_doctor
+    from rollcall_server.settings import load_settings
+
+    raise typer.Exit(run_doctor(load_settings(data_dir=data_dir), model, as_json=as_json))
+
+
+@app.command()
+def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:
+    """Copy the database and its files into a folder. Jobs may keep running."""
+    from rollcall_server.cli.operations import run_backup
+    from rollcall_server.settings import load_settings
+
+    run_backup(load_settings(data_dir=data_dir), folder)
+
+
+@app.command()
+def restore(folder: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
+    """Fill an empty database and an empty storage from a backup."""
+    from rollcall_server.cli.operations import run_restore
+    from rollcall_server.settings import load_settings
+
+    run_restore(load_settings(data_dir=data_dir), folder)
+
+
+@app.command()
 def demo(
     data_dir: DataDir = None,
     seed: Annotated[int, typer.Option(help="Decides the tasks and the sampling.")] = 0,

@@ -5,6 +5,7 @@ row names, so the row is the commit point. Every method may block: call none ins
 """
 
 import io
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -79,6 +80,17 @@ class Blobs(ABC):
         """Raises if the storage cannot be reached. The place of a folder that is not mounted has no id."""
         if not self.exists(ID_BLOB):
             raise StorageUnavailableError(f"{self.name} has lost its file {ID_BLOB}. {self.advice}")
+
+    def try_out(self) -> None:
+        """Raises unless a blob can be written, read and deleted. The storage needs no id yet."""
+        blob = f"trial-{secrets.token_hex(6)}"
+        with self._translated():
+            self._put_file(blob, io.BytesIO(b"trial"))
+        try:
+            if b"".join(self.stream(blob)) != b"trial":
+                raise OSError("A file reads back other bytes than were written.")
+        finally:
+            self.delete(blob)
 
     def read_id(self) -> str | None:
         try:

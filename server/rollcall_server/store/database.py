@@ -38,7 +38,7 @@ class Store:
         except OSError as error:
             raise SystemExit(f"Cannot make the data folder {settings.data_dir}: {error.strerror}.") from None
         self.blobs = open_blobs(settings)
-        self.database = _open_database(settings)
+        self.database = open_database(settings)
         self.engine = self.database.engine
         self._writer = self.engine.execution_options(writes=True)
         try:
@@ -107,7 +107,7 @@ def _postgres_time(*_: Any, **__: Any) -> str:
     return "date_part('epoch', clock_timestamp())"  # now() stands still while a transaction waits
 
 
-def _open_database(settings: Settings) -> "Sqlite | Postgres":
+def open_database(settings: Settings) -> "Sqlite | Postgres":
     if not settings.is_cluster:
         return Sqlite(settings)
     try:

@@ -6,8 +6,7 @@ from rollcall_server.bundled import bundled
 
 
 def is_current(connection: Connection) -> bool:
-    known = sorted(path.name.partition("_")[0] for path in bundled("migrations/versions").glob("*.py"))
-    current = _revision(connection)
+    known, current = known_revisions(), revision(connection)
     if current is not None and current not in known:
         raise SystemExit("The database was written by a newer version of Rollcall. Upgrade this one.")
     return current == known[-1]
@@ -23,8 +22,12 @@ def upgrade(connection: Connection, target: str = "head") -> None:
     command.upgrade(config, target)
 
 
-def _revision(connection: Connection) -> str | None:
+def known_revisions() -> list[str]:
+    return sorted(path.name.partition("_")[0] for path in bundled("migrations/versions").glob("*.py"))
+
+
+def revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    return revision
+    current: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return current

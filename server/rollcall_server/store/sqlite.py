@@ -20,7 +20,7 @@ class Sqlite:
 
     def __init__(self, settings: Settings) -> None:
         url = settings.database_url
-        self._file = Path(str(make_url(url).database)) if url else settings.data_dir / "rollcall.db"
+        self._file = file_of(settings)
         self._setting = "ROLLCALL_DATABASE_URL" if url else "ROLLCALL_DATA_DIR"
         self._start_lock = settings.data_dir / "start.lock"
         self._reserve = Reserve(self._file.with_name(f"{self._file.stem}.reserve"))
@@ -59,6 +59,11 @@ class Sqlite:
 
     def keep_reserve(self) -> None:
         self._reserve.keep()
+
+
+def file_of(settings: Settings) -> Path:
+    url = settings.database_url
+    return Path(str(make_url(url).database)) if url else settings.data_dir / "rollcall.db"
 
 
 def _create_private(database: Path) -> None:

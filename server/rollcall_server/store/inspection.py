@@ -1,0 +1,48 @@
+"""Looks at a database without making or migrating it."""
+
+from dataclasses import dataclass, field
+
+from sqlalchemy import inspect, select
+from sqlalchemy.orm import Session
+
+from rollcall_server.settings import Settings
+from rollcall_server.store import schema, servers, sqlite, workers
+from rollcall_server.store.database import open_database
+from rollcall_server.store.tables import StorageRow
+from rollcall_server.store.workers import Worker
+
+
+@dataclass(frozen=True)
+class Inspection:
+    name: str
+    is_empty: bool = True
+    revision: str | None = None
+    is_current: bool = False
+    # The rest can be read only from a current schema.
+    storage_id: str | None = None  # once it has a storage
+    workers: list[Worker] = field(default_factory=list)
+    inference_processes: int = 0
+
+
+def look(settings: Settings) -> Inspection:
+    """Exits if a newer version wrote the database."""
+    if not settings.is_cluster and not (file := sqlite.file_of(settings)).exists():
+        return Inspection(str(file))
+    database = open_database(settings)
+    try:
+        with Session(database.engine) as session:
+            connection = session.connection()
+            revision = schema.revision(connection)
+            if not schema.is_current(connection):
+                return Inspection(database.name, not inspect(connection).get_table_names(), revision)
+            return Inspection(
+                database.name,
+                is_empty=False,
+                revision=revision,
+                is_current=True,
+                storage_id=session.scalar(select(StorageRow.id).where(StorageRow.location.is_not(None))),
+                workers=workers.alive_in(session),
+                inference_processes=len(servers.alive(session)),
+            )
+    finally:
+        database.engine.dispose()

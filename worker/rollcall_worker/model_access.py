@@ -1,0 +1,29 @@
+"""For `rollcall doctor`: prints as JSON whether this machine can get a model. It downloads no weights."""
+
+import json
+import shutil
+import sys
+
+from rollcall.types.base import JsonObject
+from rollcall_server.settings import load_settings
+from rollcall_worker.hub import ModelUnavailable, inspect_model
+from rollcall_worker.runner.devices import describe_worker
+
+
+def describe(model: str) -> JsonObject:
+    try:
+        info = inspect_model(model)
+    except ModelUnavailable as error:
+        return {"error": error.message}
+    return {
+        "parameters": info.parameters,
+        "max_parameters": describe_worker(load_settings()).max_parameters,
+        "missing_bytes": sum(
+            size for name, size in info.weight_files.items() if not (info.folder / name).exists()
+        ),
+        "free_bytes": shutil.disk_usage(info.folder).free,
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(describe(sys.argv[1])))
