@@ -128,3 +128,32 @@ def test_a_failed_write_is_not_retried_and_can_be_found_in_the_log(shared_api, m
 @pytest.mark.parametrize("path", ["/files", "/fine_tuning/jobs"])
 def test_azures_api_version_is_ignored(shared_api, path):
     assert shared_api.http.get(f"{path}?api-version=preview").json() == shared_api.http.get(path).json()
+
+
+def test_a_nul_is_never_a_server_error(api):
+    job = api.create_job(metadata={"0": "a"})
+    for method, path, _ in operations(api):
+        if "{" in path:
+            assert api.http.request(method, api.url + re.sub(r"{\w+}", "a%00b", path)).status_code in (
+                400,
+                404,
+            )
+    assert api.http.delete("/models/ft:a%00b").status_code == 404
+    assert api.http.get("/files?after=%00").status_code == 400
+    assert api.http.get("/files?purpose=%00").json()["data"] == []
+    assert api.http.get("/fine_tuning/jobs?metadata[0]=a%00").json()["data"] == []
+    assert api.http.get("/fine_tuning/jobs?metadata[0]=a").json()["first_id"] == job.id
+    for field, value in {"metadata": {"a": "\0"}, "training_file": "\0", "model": "ft:\0"}.items():
+        with pytest.raises(openai.BadRequestError) as refusal:
+            api.create_job(**{field: value})
+        assert refusal.value.param == field
+
+    form = (
+        b'--b\r\nContent-Disposition: form-data; name="purpose"\r\n\r\nfine-tune\r\n'
+        b'--b\r\nContent-Disposition: form-data; name="file"; filename="a\0b"\r\n\r\n{}\r\n--b--\r\n'
+    )
+    file = api.http.post("/files", content=form, headers={"Content-Type": "multipart/form-data; boundary=b"})
+    assert api.client.files.retrieve(file.json()["id"]).filename == file.json()["filename"] == "a?b"
+    start_training(api.store)[0].add_event("a\0b", data={"text": "a\0b"})
+    event = api.client.fine_tuning.jobs.list_events(job.id).data[0]
+    assert (event.message, event.data) == ("a?b", {"text": "a\0b"})

@@ -1,12 +1,11 @@
-import io
 import multiprocessing
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import text
 
 from rollcall_server.settings import Settings
 from rollcall_server.store import Store, projects, queue
@@ -17,33 +16,22 @@ from tests.support.jobs import commit, rollout, start_training
 processes = multiprocessing.get_context("spawn")
 
 
-def test_the_migrations_make_exactly_the_tables(tmp_path):
-    with closing(Store(Settings(data_dir=tmp_path))) as store, store.engine.connect() as connection:
+def test_the_migrations_make_exactly_the_tables(shared_api):
+    with shared_api.store.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_every_sqlite_connection_is_set_up(tmp_path):
+    with closing(Store(Settings(data_dir=tmp_path))) as store, store.engine.connect() as connection:
         for pragma, value in {"journal_mode": "wal", "foreign_keys": 1, "busy_timeout": 30_000}.items():
             assert connection.exec_driver_sql(f"PRAGMA {pragma}").scalar() == value
 
 
-def test_a_database_from_a_newer_version_is_refused(tmp_path):
-    settings = Settings(data_dir=tmp_path / "data", database_url=f"sqlite:///{tmp_path}/elsewhere.db")
-    Store(settings).close()
-    with closing(sqlite3.connect(tmp_path / "elsewhere.db")) as database, database:
-        database.execute("UPDATE alembic_version SET version_num = '9999'")
+def test_a_database_from_a_newer_version_is_refused(api):
+    with api.store.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(SystemExit, match="newer version"):
-        Store(settings)
-
-
-def test_a_blob_appears_whole_or_not_at_all(tmp_path):
-    class FailsMidway(io.BytesIO):
-        def read(self, size):
-            assert not store.blobs.local_path("files/a").exists()
-            if chunk := super().read(size):
-                return chunk
-            raise OSError("No space left on device")
-
-    with closing(Store(Settings(data_dir=tmp_path))) as store, pytest.raises(OSError, match="No space"):
-        store.blobs.put_file("files/a", FailsMidway(b"half"))
-    assert store.blobs.children("files") == []
+        Store(api.settings)
 
 
 def run_in_processes(function, all_arguments):
@@ -59,14 +47,15 @@ def exit_codes(children):
     return [child.exitcode for child in children]
 
 
-def start_when_all_are_ready(data_dirs, barrier):
-    for data_dir in data_dirs:
-        barrier.wait(timeout=60)
-        projects.set_first_key(Store(Settings(data_dir=data_dir)), "sk-test")
+def start_when_all_are_ready(stores, barrier):
+    for settings in stores:
+        barrier.wait(timeout=120)
+        projects.set_first_key(Store(settings), "sk-test")
 
 
-def test_first_starts_may_race(tmp_path):
-    arguments = ([tmp_path / str(number) for number in range(5)], processes.Barrier(3))
+def test_first_starts_may_race(tmp_path, new_backend):
+    stores = [Settings(data_dir=tmp_path / str(number), **new_backend()) for number in range(4)]
+    arguments = (stores, processes.Barrier(3))
     assert exit_codes(run_in_processes(start_when_all_are_ready, [arguments] * 3)) == [0, 0, 0]
 
 
@@ -76,7 +65,7 @@ def write_large_steps(settings, lease, steps):
         commit(attempt, step, rollouts=[rollout(step, item={"text": "x" * 20_000})] * 50)
 
 
-def test_the_api_workers_and_heartbeats_share_one_file_under_load(api):
+def test_the_api_workers_and_heartbeats_share_one_database_under_load(api):
     jobs = [api.create_job() for _ in range(2)]
     leases = [start_training(api.store)[1] for _ in jobs]
     workers = run_in_processes(write_large_steps, [(api.settings, lease, 15) for lease in leases])

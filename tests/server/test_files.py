@@ -47,8 +47,8 @@ def test_a_bad_upload_names_the_field(shared_api, fields, param):
     assert refusal.value.param == param
 
 
-def test_an_upload_over_the_limit_leaves_nothing(tmp_path):
-    with running_api(tmp_path, max_upload_bytes=100_000) as api:
+def test_an_upload_over_the_limit_leaves_nothing(tmp_path, new_backend):
+    with running_api(tmp_path, max_upload_bytes=100_000, **new_backend()) as api:
         kept = api.client.files.create(file=b"x" * 100_000, purpose="fine-tune")
         with pytest.raises(openai.APIStatusError, match="100,000 bytes") as refusal:
             api.client.files.create(file=b"x" * 5_000_000, purpose="fine-tune")
@@ -56,8 +56,8 @@ def test_an_upload_over_the_limit_leaves_nothing(tmp_path):
         assert api.store.blobs.children("files") == [f"files/{kept.id}"]
 
 
-def test_an_expired_file_vanishes_and_frees_its_space(tmp_path, monkeypatch):
-    with running_api(tmp_path, sweep_seconds=0.05) as api:
+def test_an_expired_file_vanishes_and_frees_its_space(tmp_path, new_backend, monkeypatch):
+    with running_api(tmp_path, sweep_seconds=0.05, **new_backend()) as api:
         lasting = api.upload()
         file = api.client.files.create(
             file=b"{}", purpose="fine-tune", expires_after={"anchor": "created_at", "seconds": 3600}

@@ -1,13 +1,14 @@
 """A job from its creation to its end, with the test in the worker's place."""
 
 import csv
+import math
 
 import openai
 import pytest
 
 from rollcall.types.jobs import Hyperparameters
 from rollcall_server.store import checkpoints, queue
-from tests.support.jobs import claim_training, commit, rollout, start_training, stored_job_files
+from tests.support.jobs import claim_training, commit, judged_by, rollout, start_training, stored_job_files
 
 
 def checkpoint_steps(api, job):
@@ -85,16 +86,55 @@ def test_a_failed_job_keeps_its_checkpoints_and_last_rollouts_whatever_their_tex
     attempt, _ = start_training(api.store)
     commit(attempt, 1, valid_reward=0.5)
     commit(attempt, 2)
-    attempt.add_rollouts([rollout(3, item={"text": "a\ud800\x00b", "big": 10**30})])
+    attempt.add_rollouts([rollout(3, item={"text": "a\ud800\x00b", "big": 10**30, "nan": math.nan})])
     attempt.fail("no_signal", "Too hard \ud800", "training_file")
 
     failed = api.strict_client.fine_tuning.jobs.retrieve(job.id)
     assert (failed.status, failed.fine_tuned_model, failed.result_files) == ("failed", None, [])
     assert failed.error.to_dict() == {"code": "no_signal", "message": "Too hard ?", "param": "training_file"}
-    assert api.client.fine_tuning.jobs.list_events(job.id).data[0].level == "error"
+    event = api.client.fine_tuning.jobs.list_events(job.id).data[0]
+    last, _ = api.client.fine_tuning.jobs.checkpoints.list(job.id)
+    assert (event.level, last.step_number) == ("error", 2)
+    assert event.message.endswith(last.fine_tuned_model_checkpoint)
     [kept] = api.http.get(f"/fine_tuning/jobs/{job.id}/rollouts?step=3").json()["data"]
-    assert kept["item"] == {"text": "a?\x00b", "big": 10**30}
-    assert stored_job_files(api.store) == ["weights 1"]
+    assert kept["item"] == {"text": "a?\x00b", "big": 10**30, "nan": None}
+    assert stored_job_files(api.store) == ["weights 1", "weights 2"]
+
+
+def test_a_new_job_can_go_on_from_a_cancelled_one(api):
+    job = api.create_job()
+    attempt, _ = start_training(api.store)
+    for step in range(1, 4):
+        commit(attempt, step, valid_reward=1.0)
+    commit(attempt, 4)
+    api.client.fine_tuning.jobs.cancel(job.id)
+    assert checkpoint_steps(api, job) == [4, 3, 2, 1]
+
+    api.create_job(model=api.client.fine_tuning.jobs.list_events(job.id).data[0].message.split()[-1])
+    assert (start_training(api.store)[0].load().parent_adapter / "weights").read_text() == "weights 4"
+
+
+def test_a_checkpoint_is_not_pruned_while_it_judges(api):
+    job = api.create_job()
+    attempt, _ = start_training(api.store)
+    commit(attempt, 1, valid_reward=0.0)
+    [first] = api.client.fine_tuning.jobs.checkpoints.list(job.id)
+    judged = api.create_job(judged_by(first.fine_tuned_model_checkpoint))
+    for step in range(2, 5):
+        commit(attempt, step, valid_reward=0.5)
+    assert checkpoint_steps(api, job) == [4, 3, 2, 1]
+    api.client.fine_tuning.jobs.cancel(judged.id)
+    commit(attempt, 5, valid_reward=0.5)
+    assert checkpoint_steps(api, job) == [5, 4, 3]
+
+
+def test_a_committed_step_clears_the_count_of_crashes(api):
+    api.create_job()
+    queue.release(api.store, start_training(api.store)[1], crash="It raised.")
+    attempt, _ = claim_training(api.store)
+    assert attempt.load().crashes == 1
+    commit(attempt, 1)
+    assert attempt.load().crashes == 0
 
 
 def test_the_best_three_the_paused_and_the_final_checkpoints_are_kept(api):

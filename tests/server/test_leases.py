@@ -34,8 +34,8 @@ def assert_writes_nothing(api, job, attempt):
     assert everything_about(api, job) == before
 
 
-def test_a_worker_that_wakes_after_being_replaced_can_write_nothing(tmp_path):
-    with running_api(tmp_path, lease_seconds=0.05) as api:
+def test_a_worker_that_wakes_after_being_replaced_can_write_nothing(tmp_path, new_backend):
+    with running_api(tmp_path, lease_seconds=0.05, **new_backend()) as api:
         job = api.create_job()
         sleeper, old_lease = start_training(api.store)
         commit(sleeper, 1)
@@ -74,7 +74,7 @@ def test_a_cancel_between_the_files_and_the_row_wins(api, monkeypatch, put):
     with pytest.raises(LeaseLostError):
         commit(attempt, 2, valid_reward=1.0) if put == "put_folder" else attempt.succeed()
     assert api.client.fine_tuning.jobs.retrieve(job.id).status == "cancelled"
-    assert stored_job_files(api.store) == []
+    assert stored_job_files(api.store) == ["weights 1"]
     assert api.store.blobs.children("files") == [f"files/{job.training_file}"]
 
 

@@ -5,7 +5,7 @@ from rollcall.types.jobs import Hyperparameters
 from rollcall_server.store import models, servers
 from rollcall_server.store.errors import RequestError
 from tests.support.api import BASE_MODEL, running_api, wait_until
-from tests.support.jobs import commit, start_training, stored_job_files
+from tests.support.jobs import commit, judged_by, start_training, stored_job_files
 
 
 def train(api, model=BASE_MODEL):
@@ -66,8 +66,7 @@ def test_a_deleted_parent_is_kept_for_the_job_that_goes_on_from_it(api):
 
 def test_a_judge_cannot_be_deleted_while_its_job_is_unfinished(api):
     judge = train(api)
-    grader = {"type": "score_model", "model": judge, "input": [{"role": "user", "content": "Grade it."}]}
-    job = api.create_job({"grader": grader})
+    job = api.create_job(judged_by(judge))
     with pytest.raises(openai.BadRequestError, match=job.id):
         api.client.models.delete(judge)
     api.client.fine_tuning.jobs.cancel(job.id)
@@ -109,8 +108,8 @@ def test_a_server_with_the_model_loaded_is_preferred(api):
     assert servers.find(api.store, "acme/a").url == "http://b"
 
 
-def test_a_silent_server_is_forgotten(tmp_path):
-    with running_api(tmp_path, lease_seconds=0.05) as api:
+def test_a_silent_server_is_forgotten(tmp_path, new_backend):
+    with running_api(tmp_path, lease_seconds=0.05, **new_backend()) as api:
         servers.register(api.store, "http://a", "a", ["acme/a"])
         wait_until(lambda: servers.find(api.store, "acme/a") is None)
         assert api.client.models.list().data == []

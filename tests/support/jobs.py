@@ -21,6 +21,12 @@ def claim_training(store):
     return JobAttempt(store, lease.work_id, lease.attempt), lease
 
 
+def judged_by(model):
+    return {
+        "grader": {"type": "score_model", "model": model, "input": [{"role": "user", "content": "Grade it."}]}
+    }
+
+
 def rollout(step, split="train", **fields):
     usage = RolloutUsage(
         prompt_tokens=5, completion_tokens=2, reasoning_tokens=0, total_tokens=7, tool_calls=0, turns=1
