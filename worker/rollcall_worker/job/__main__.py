@@ -14,6 +14,7 @@ from rollcall_worker.hub import ModelUnavailable
 from rollcall_worker.job.failure import JobFailure
 from rollcall_worker.job.intake import check_job
 from rollcall_worker.job.launch import has_ranks
+from rollcall_worker.job.space import failing_on_full_disk
 
 if TYPE_CHECKING:
     from rollcall_worker.job.replica import Replica
@@ -21,12 +22,13 @@ if TYPE_CHECKING:
 
 def run_stage(store: Store, stage: str, attempt: JobAttempt, replica: "Replica | None" = None) -> None:
     try:
-        if stage == "validate":
-            attempt.enqueue(check_job(attempt.load()).parameters)
-        else:
-            from rollcall_worker.job.setup import train  # imports torch, which validation can do without
+        with failing_on_full_disk(attempt):
+            if stage == "validate":
+                attempt.enqueue(check_job(attempt.load()).parameters)
+            else:
+                from rollcall_worker.job.setup import train  # imports torch, which validation can do without
 
-            asyncio.run(train(store, attempt, replica))
+                asyncio.run(train(store, attempt, replica))
     except JobFailure as failure:
         attempt.fail(failure.code, failure.message, failure.param)
     except ModelUnavailable as error:
@@ -38,7 +40,7 @@ def main(stage: str, job_id: str, attempt_number: str) -> None:
     configure_logging(settings)
 
     def lead(replica: "Replica | None" = None) -> None:
-        store = Store(settings)
+        store = Store(settings, wait_seconds=settings.outage_grace_seconds)
         with suppress(LeaseLostError):  # paused, cancelled or taken over: there is nothing left to say
             run_stage(store, stage, JobAttempt(store, job_id, int(attempt_number)), replica)
 
