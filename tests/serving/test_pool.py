@@ -7,9 +7,10 @@ import openai
 import pytest
 
 from rollcall_server.inference import InferenceError
+from rollcall_server.settings import Settings
 from rollcall_worker import hub
 from rollcall_worker.modeling.device import Device
-from rollcall_worker.serving import model as served
+from rollcall_worker.serving import local as served
 from rollcall_worker.serving.pool import ModelPool
 from tests.support.api import running_api, wait_until
 from tests.support.serving import QUESTION, inference_thread
@@ -55,7 +56,7 @@ async def touch(pool, folder, revision=None):
 
 def test_concurrent_first_requests_load_once_even_if_one_gives_up(folders, memory):
     async def scenario():
-        pool = ModelPool("cpu")
+        pool = ModelPool(Settings(device="cpu"))
         quitter, *others = [
             asyncio.create_task(touch(pool, folders[0], each)) for each in (None, None, "abc")
         ]
@@ -69,7 +70,7 @@ def test_concurrent_first_requests_load_once_even_if_one_gives_up(folders, memor
 
 def test_the_least_recently_used_model_makes_room(folders, memory):
     async def scenario():
-        pool = ModelPool("cpu")
+        pool = ModelPool(Settings(device="cpu"))
         for index in (0, 1, 0, 2, 0):
             await touch(pool, folders[index])
         assert pool.base_models() == [folders[0], folders[2]]
@@ -80,9 +81,9 @@ def test_the_least_recently_used_model_makes_room(folders, memory):
 
 def test_a_model_in_use_stays(folders, memory):
     async def scenario():
-        pool, memory.room = ModelPool("cpu"), 1.5
+        pool, memory.room = ModelPool(Settings(device="cpu")), 1.5
         async with pool.use(folders[0], None):
-            pool.unload_idle(0)
+            await pool.unload_idle(0)
             with pytest.raises(InferenceError) as caught:
                 await touch(pool, folders[1])
             assert (caught.value.status, caught.value.code) == (503, "not_enough_memory")
@@ -95,7 +96,7 @@ def test_a_model_in_use_stays(folders, memory):
 def test_a_model_that_can_never_fit_is_refused(folders, memory):
     memory.room = 0.9
     with pytest.raises(InferenceError) as caught:
-        asyncio.run(touch(ModelPool("cpu"), folders[0]))
+        asyncio.run(touch(ModelPool(Settings(device="cpu")), folders[0]))
     assert (caught.value.status, caught.value.code, memory.loads) == (400, "model_too_large", [])
 
 

@@ -16,9 +16,11 @@ from rollcall_worker.episodes.turn import sample_turn
 from rollcall_worker.episodes.wire import chat_from_wire, message_to_wire, with_call_ids
 from rollcall_worker.rendering.messages import Chat, Message, ReasoningEffort, ReplyShape, ToolCall
 from rollcall_worker.rendering.renderer import Renderer
-from rollcall_worker.sampling.protocol import Adapter, Sampler, SampleRequest
+from rollcall_worker.sampling.protocol import Adapter, Interrupted, Sampler, SampleRequest
 
 logger = logging.getLogger(__name__)
+
+_TRIES_AT_A_TURN = 5  # a turn that a sampler's server never survives is what kills it
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,6 +82,7 @@ class EpisodeLoop:
                 seed=seeds.getrandbits(62),
                 adapter=adapter,
                 temperature=self.rules.temperature,
+                affinity=trace_id,
             )
             message = await self._take_turn(transcript, chat, shape, request)
             if stop_reason := self._reason_to_stop(transcript, chat, message):
@@ -97,10 +100,14 @@ class EpisodeLoop:
     async def _take_turn(
         self, transcript: Transcript, chat: Chat, shape: ReplyShape, request: SampleRequest
     ) -> Message:
-        tokens = [
-            replace(token, mask=_shared(token.mask))
-            async for token in sample_turn(self.sampler, self.renderer, chat, request, shape)
-        ]
+        for tries_left in reversed(range(_TRIES_AT_A_TURN)):
+            try:
+                turn = sample_turn(self.sampler, self.renderer, chat, request, shape)
+                tokens = [replace(token, mask=_shared(token.mask)) async for token in turn]
+                break
+            except Interrupted:
+                if not tries_left:
+                    raise
         token_ids = [token.id for token in tokens]
         parsed = self.renderer.parse(chat, token_ids)
         message = with_call_ids(parsed.message)

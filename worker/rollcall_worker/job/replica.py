@@ -86,4 +86,7 @@ class Replica:
         )
 
     def update(self, trajectories: Sequence[Trajectory]) -> UpdateReport:
-        return self.trainer.update(trajectories)
+        report = self.trainer.update(trajectories)
+        if self.device.is_gpu:
+            self.device.release_memory()  # a vLLM on this GPU wakes up into it
+        return report

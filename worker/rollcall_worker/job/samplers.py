@@ -8,12 +8,18 @@ from typing import Protocol
 from rollcall.types.jobs import EventLevel
 from rollcall_server.settings import Settings
 from rollcall_worker.hub import ModelInfo
+from rollcall_worker.job.failure import JobFailure
 from rollcall_worker.job.plan import Plan
 from rollcall_worker.job.policy import Placement
+from rollcall_worker.job.vllm_policy import VllmChoice
 from rollcall_worker.modeling.model import LanguageModel
 from rollcall_worker.sampling.grammar import Grammars
 from rollcall_worker.sampling.local import LocalSampler, affordable_cache_tokens
 from rollcall_worker.sampling.protocol import Adapter, Sampler
+from rollcall_worker.vllm.choice import BuiltIn, choose
+from rollcall_worker.vllm.client import VllmError
+
+_TRAINER_OVER_WEIGHTS = 1.1  # between updates: the adapter and its optimiser
 
 
 class PolicySampler(Sampler, Protocol):
@@ -33,6 +39,10 @@ class SamplerChoice(Protocol):
     def announcement(self) -> str:
         """Which sampler this is, and why."""
 
+    @property
+    def more_context(self) -> str:
+        """What makes room for longer episodes."""
+
     def context_length(self, model: LanguageModel, promised: int) -> int:
         """The longest episode that it can sample. An earlier attempt's plan has `promised` this much."""
 
@@ -49,12 +59,32 @@ async def choose_sampler(
     tell: Callable[[str, EventLevel], None],
 ) -> SamplerChoice:
     """Comes before the download. `tell` writes an event, and blocks."""
-    return _LocalChoice("Sampling with the built-in sampler.")
+
+    def warn(message: str) -> None:
+        tell(message, "warn")
+
+    weight_bytes = base.parameters * placement.device.dtype.itemsize
+    trainer_bytes = _TRAINER_OVER_WEIGHTS * weight_bytes / (placement.ranks if placement.is_sharded else 1)
+    try:
+        source = await choose(settings, base, placement.device, trainer_bytes=int(trainer_bytes), warn=warn)
+    except VllmError as error:
+        raise JobFailure(error.code, error.message) from error
+    if not isinstance(source, BuiltIn):
+        return VllmChoice(settings, job_id, base, source, warn)
+    if placement.is_sharded:
+        raise JobFailure(
+            "vllm_misconfigured",
+            f"The model is sharded (ROLLCALL_SHARD_MODEL is {settings.shard_model}), so only vLLM can sample "
+            f"from it, but {source.reason}. Change that, name a server in ROLLCALL_VLLM_URL, or choose a "
+            "model that fits one device.",
+        )
+    return _LocalChoice(f"Sampling with the built-in sampler: {source.reason}.")
 
 
 @dataclass(frozen=True, slots=True)
 class _LocalChoice:
     announcement: str
+    more_context: str = "free some memory"
 
     def context_length(self, model: LanguageModel, promised: int) -> int:
         return min(model.context_length, max(affordable_cache_tokens(model), promised))

@@ -4,6 +4,7 @@ import logging
 
 from rollcall_server.store import Store, housekeeping, waiting
 from rollcall_worker.runner.scratch import delete_abandoned_scratch
+from rollcall_worker.vllm import adapters
 
 logger = logging.getLogger(__name__)
 
@@ -12,6 +13,7 @@ def tidy(store: Store) -> None:
     chores = {
         "tell waiting jobs why they wait": lambda: waiting.explain(store),
         "delete the temporary files of dead jobs": delete_abandoned_scratch,
+        "remove the adapters of dead processes from vLLM": lambda: adapters.reap(store.settings),
         "free storage": lambda: housekeeping.sweep(store),
     }
     for purpose, chore in chores.items():

@@ -23,12 +23,12 @@ class Grammars:
     """For one model. Its stop ids are what a complete grammar allows."""
 
     def __init__(self, tokenizer: Any, stop_ids: Collection[int]) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._stop_ids = sorted(stop_ids)
 
     @cached_property
     def _index(self) -> LLTokenizer:  # takes a second or so, and most jobs never need it
-        return from_tokenizer(self._tokenizer, eos_token=self._stop_ids)
+        return from_tokenizer(self.tokenizer, eos_token=self._stop_ids)
 
     def check(self, grammar: str) -> None:
         self.constraint(grammar).mask()

@@ -30,17 +30,25 @@ class SampleRequest:
     logit_bias: Mapping[int, float] = field(default_factory=dict)
     top_logprobs: int = 0
     grammar: str | None = None  # in llguidance's Lark syntax
+    affinity: str | None = None  # requests that share it build on each other, and so share a cache
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """`logprob` is taken after bias, penalties, the grammar's mask and temperature, and before top-p."""
+    """`logprob` is taken after bias, penalties, the grammar's mask and temperature, and before top-p.
+
+    vLLM takes it after top-p, which training never uses.
+    """
 
     id: int
     logprob: float
     alternatives: tuple[tuple[int, float], ...] = ()  # the `top_logprobs` likeliest (id, logprob)
     mask: bytes | None = None  # what the grammar allowed here; see `Constraint.mask`
     forced: bool = False  # the model had no choice, so there is nothing to train
+
+
+class Interrupted(Exception):
+    """The sampler's server failed in the middle of a reply. The same request can be made again."""
 
 
 class Constraint(Protocol):

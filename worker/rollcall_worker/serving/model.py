@@ -1,30 +1,30 @@
-"""A base model in memory, and what it makes of a chat request. Importing this imports torch."""
+"""A base model that can answer, and what it makes of a chat request. Importing this imports torch."""
 
 import asyncio
-import ctypes
-import gc
 import random
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, contextmanager, nullcontext
 from dataclasses import replace
-from pathlib import Path
-
-import torch
-import transformers
+from itertools import takewhile
+from typing import Protocol
 
 from rollcall.types.chat import ChatCompletion, ChatCompletionChunk, ChatCompletionRequest, NamedToolChoice
 from rollcall_server.inference import InferenceError
+from rollcall_server.settings import Settings
 from rollcall_worker.episodes.turn import check_shape, sample_turn
 from rollcall_worker.episodes.wire import chat_from_wire
+from rollcall_worker.hub import ModelInfo
 from rollcall_worker.modeling.device import Device, DeviceUnavailable, pick_device
-from rollcall_worker.modeling.model import UnsupportedModel, load_model
+from rollcall_worker.modeling.model import UnsupportedModel
 from rollcall_worker.rendering.messages import Chat, ReasoningEffort, ReplyShape
-from rollcall_worker.rendering.renderer import RenderError, load_renderer
+from rollcall_worker.rendering.renderer import Renderer, RenderError, load_renderer
 from rollcall_worker.sampling.grammar import GrammarError, Grammars
-from rollcall_worker.sampling.local import LocalSampler
-from rollcall_worker.sampling.protocol import Adapter, SampleRequest
+from rollcall_worker.sampling.protocol import Adapter, Sampler, SampleRequest
 from rollcall_worker.serving.choice import GrowingChoice
 from rollcall_worker.serving.completion import replies
+from rollcall_worker.serving.local import LocalEngine
+from rollcall_worker.serving.vllm import VllmEngine
+from rollcall_worker.vllm.choice import BuiltIn, Named, Own
 
 _EFFORTS: dict[str, ReasoningEffort] = {
     "default": "default",
@@ -45,26 +45,46 @@ def serving_device(name: str) -> Device:
         raise InferenceError(503, str(error), code="inference_unavailable") from error
 
 
-class ServedModel:
-    def __init__(self, folder: Path, device: Device) -> None:
-        transformers.logging.disable_progress_bar()
-        with _blaming("model", "unsupported_model"):
-            self._renderer = load_renderer(folder)
-            self._model = load_model(folder, device)
-        self._grammars = Grammars(self._renderer.tokenizer, self._renderer.stop_ids)
-        self._sampler = LocalSampler(self._model, constraint=self._grammars.constraint)
+class Engine(Sampler, Protocol):
+    """What holds the weights."""
 
-    def close(self) -> None:
+    context_length: int
+    vocab_size: int
+
+    @property
+    def max_logit_biases(self) -> int | None: ...
+
+    def using(self, stored: Adapter) -> AbstractAsyncContextManager[Adapter]:
+        """The adapter to sample with, which is not evicted meanwhile."""
+
+    def evict_adapters(self, idle_seconds: float) -> None: ...
+
+    async def close(self) -> None:
         """Gives the memory back, also to other processes."""
-        self._sampler.close()
-        del self._sampler, self._model
-        gc.collect()
-        torch.cuda.empty_cache()
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what was freed
-            trim(0)
+
+
+async def open_model(
+    settings: Settings, base: ModelInfo, device: Device, source: BuiltIn | Named | Own
+) -> "ServedModel":
+    with _blaming("model", "unsupported_model"):
+        renderer = await asyncio.to_thread(load_renderer, base.folder)
+        grammars = Grammars(renderer.tokenizer, renderer.stop_ids)
+        if isinstance(source, BuiltIn):
+            local = await asyncio.to_thread(LocalEngine, base.folder, device, grammars)
+            return ServedModel(renderer, grammars, local)
+    remote = VllmEngine(base)
+    await remote.start(settings, source, grammars)
+    return ServedModel(renderer, grammars, remote)
+
+
+class ServedModel:
+    def __init__(self, renderer: Renderer, grammars: Grammars, engine: Engine) -> None:
+        self.engine = engine
+        self._renderer = renderer
+        self._grammars = grammars
 
     async def answer(
-        self, request: ChatCompletionRequest, adapter: Adapter | None
+        self, request: ChatCompletionRequest, stored: Adapter | None
     ) -> AsyncGenerator[ChatCompletion | ChatCompletionChunk]:
         """Yields one completion, or its chunks if the request is for a stream."""
         chat = chat_from_wire(request.messages, request.tools, _EFFORTS[request.reasoning_effort])
@@ -74,48 +94,54 @@ class ServedModel:
             self._renderer.check_reasoning_effort(chat.reasoning_effort)
         with _blaming("messages"):
             prompt = await asyncio.to_thread(self._renderer.prompt, chat)
-        sampling = self._sample_request(request, prompt, adapter)
+        sampling = self._sample_request(request, prompt)
         seeds = random.Random(None if request.seed is None else str(request.seed))  # as an int, -1 is 1
 
         with _blaming(shaped_by):
             await asyncio.to_thread(check_shape, self._renderer, self._grammars, chat, shape)
-            choices = []
-            for index in range(request.n):
-                seeded = replace(sampling, seed=seeds.getrandbits(31))
-                tokens = sample_turn(self._sampler, self._renderer, chat, seeded, shape)
-                choices.append(GrowingChoice(index, tokens, self._renderer, chat, request))
-            async with aclosing(replies(request, len(prompt), choices)) as stream:
-                async for reply in stream:
-                    yield reply
+            async with self.engine.using(stored) if stored else nullcontext() as adapter:
+                choices = []
+                for index in range(request.n):
+                    seeded = replace(sampling, seed=seeds.getrandbits(31), adapter=adapter)
+                    tokens = sample_turn(self.engine, self._renderer, chat, seeded, shape)
+                    choices.append(GrowingChoice(index, tokens, self._renderer, chat, request))
+                async with aclosing(replies(request, len(prompt), choices)) as stream:
+                    async for reply in stream:
+                        yield reply
 
-    def _sample_request(
-        self, request: ChatCompletionRequest, prompt: list[int], adapter: Adapter | None
-    ) -> SampleRequest:
-        room = self._sampler.context_length - len(prompt)
+    def _sample_request(self, request: ChatCompletionRequest, prompt: list[int]) -> SampleRequest:
+        room = self.engine.context_length - len(prompt)
         if room < 1:
             message = (
                 f"The messages and tools take {len(prompt):,} tokens, and the model's context holds "
-                f"{self._sampler.context_length:,}, the reply included. Shorten them."
+                f"{self.engine.context_length:,}, the reply included. Shorten them."
             )
             raise InferenceError(400, message, "messages", "context_length_exceeded")
-        if max(request.logit_bias, default=0) >= self._model.vocab_size:
+        if max(request.logit_bias, default=0) >= self.engine.vocab_size:
             message = (
-                f"This model's token ids end at {self._model.vocab_size - 1}. Take them from its tokenizer."
+                f"This model's token ids end at {self.engine.vocab_size - 1}. Take them from its tokenizer."
             )
             raise InferenceError(400, message, "logit_bias", "invalid_value")
+        if (most := self.engine.max_logit_biases) and len(request.logit_bias) > most:
+            raise InferenceError(400, f"Bias at most {most:,} tokens.", "logit_bias", "invalid_value")
         return SampleRequest(
             prompt=tuple(prompt),
             max_tokens=min(room, request.max_completion_tokens or request.max_tokens or room),
             stop_ids=self._renderer.stop_ids,
             seed=0,
-            adapter=adapter,
             temperature=request.temperature,
             top_p=request.top_p,
             frequency_penalty=request.frequency_penalty,
             presence_penalty=request.presence_penalty,
             logit_bias=request.logit_bias,
             top_logprobs=request.top_logprobs,
+            affinity=str(hash(_opening(request))),
         )
+
+
+def _opening(request: ChatCompletionRequest) -> str:
+    """What all the turns of a conversation start with."""
+    return repr([request.model, *takewhile(lambda message: message.role != "assistant", request.messages)])
 
 
 def _reply_shape(request: ChatCompletionRequest, chat: Chat) -> ReplyShape:

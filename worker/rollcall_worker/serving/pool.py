@@ -1,18 +1,26 @@
-"""The base models in memory: loaded on first use, and unloaded when idle or in the way."""
+"""The base models that can answer: loaded on first use, and unloaded when idle or in the way."""
 
 import asyncio
+import logging
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rollcall_server.inference import InferenceError
+from rollcall_server.settings import Settings
 from rollcall_worker import hub
+from rollcall_worker.vllm.client import VllmError
 
 if TYPE_CHECKING:
+    from rollcall_worker.modeling.device import Device
     from rollcall_worker.serving.model import ServedModel
+
+logger = logging.getLogger(__name__)
 
 _Key = tuple[str, str | None]  # a base model and its revision, as a request names them
 
@@ -25,17 +33,20 @@ class _Loaded:
     info: hub.ModelInfo
     model: "ServedModel"
     keys: set[_Key]  # a chat names no revision for a base model, and a checkpoint names its commit
+    is_local: bool  # whether it takes this machine's memory
     users: int = 0
+    has_failed: bool = False
     last_used: float = field(default_factory=time.monotonic)
 
 
 class ModelPool:
-    def __init__(self, device_name: str) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.changed = asyncio.Event()
-        self._device_name = device_name
+        self._settings = settings
         self._loaded: list[_Loaded] = []
         self._loading: dict[_Key, asyncio.Task[None]] = {}
         self._memory = asyncio.Lock()  # one load at a time, or two would count on the same free memory
+        self._connecting: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def base_models(self) -> list[str]:
         return sorted({loaded.info.name for loaded in self._loaded})
@@ -50,14 +61,23 @@ class ModelPool:
         loaded.users += 1
         try:
             yield loaded.model
+        except VllmError as error:
+            loaded.has_failed |= error.code == "vllm_unavailable"  # once it is unused, choose anew
+            raise
         finally:
             loaded.users -= 1
             loaded.last_used = time.monotonic()
 
-    def unload_idle(self, idle_seconds: float) -> None:
-        for loaded in self._unused():
-            if time.monotonic() - loaded.last_used > idle_seconds:
-                self._unload(loaded)
+    async def unload_idle(self, idle_seconds: float) -> None:
+        for loaded in list(self._loaded):
+            is_idle = loaded.has_failed or time.monotonic() - loaded.last_used > idle_seconds
+            if is_idle and not loaded.users:
+                await self._unload(loaded)
+            else:
+                loaded.model.engine.evict_adapters(idle_seconds)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self._unload, list(self._loaded)))
 
     async def _load(self, key: _Key) -> None:
         try:
@@ -72,28 +92,42 @@ class ModelPool:
             del self._loading[key]
 
     async def _add(self, key: _Key, info: hub.ModelInfo) -> None:
-        from rollcall_worker.serving.model import ServedModel, serving_device
+        from rollcall_worker.serving.model import open_model, serving_device
+        from rollcall_worker.vllm.choice import BuiltIn, Named, choose
 
         if self._add_key(key, info):
             return
-        device = await asyncio.to_thread(serving_device, self._device_name)
-        bytes_per_parameter = _HEADROOM * device.dtype.itemsize
-        async with self._memory:
-            reclaimable = sum(each.info.parameters for each in self._loaded) * device.dtype.itemsize
-            hub.check_fits(info, bytes_per_parameter, device.free_bytes() + reclaimable, device.name)
-        await asyncio.to_thread(hub.fetch_model, info)
+        device = await asyncio.to_thread(serving_device, self._settings.device)
+        source = await choose(self._settings, info, device, make_room=self._make_room)
+        if isinstance(source, BuiltIn):
+            await self._check_fits(info, device)
+        if is_local := not isinstance(source, Named):
+            await asyncio.to_thread(hub.fetch_model, info)
 
-        async with self._memory:
+        async with self._memory if is_local else self._connecting[info.folder]:
             if self._add_key(key, info):
                 return
-            while await asyncio.to_thread(device.free_bytes) < info.parameters * bytes_per_parameter:
-                if not (unused := self._unused()):
-                    message = f"Other work holds the memory that '{info.name}' needs. Try again later."
-                    raise InferenceError(503, message, code="not_enough_memory")
-                self._unload(unused[0])
-            model = await asyncio.to_thread(ServedModel, info.folder, device)
-            self._loaded.append(_Loaded(info, model, {key}))
+            if isinstance(source, BuiltIn):
+                await self._free_memory_for(info, device)
+            model = await open_model(self._settings, info, device, source)
+            self._loaded.append(_Loaded(info, model, {key}, is_local))
             self.changed.set()
+        sampler = "the built-in sampler" if isinstance(source, BuiltIn) else "vLLM"
+        logger.info("Serving %s with %s: %s.", info.name, sampler, source.reason)
+
+    async def _check_fits(self, info: hub.ModelInfo, device: "Device") -> None:
+        size = device.dtype.itemsize
+        async with self._memory:
+            reclaimable = sum(each.info.parameters for each in self._loaded if each.is_local) * size
+            hub.check_fits(info, _HEADROOM * size, device.free_bytes() + reclaimable, device.name)
+
+    async def _free_memory_for(self, info: hub.ModelInfo, device: "Device") -> None:
+        while (
+            await asyncio.to_thread(device.free_bytes) < info.parameters * _HEADROOM * device.dtype.itemsize
+        ):
+            if not await self._make_room():
+                message = f"Other work holds the memory that '{info.name}' needs. Try again later."
+                raise InferenceError(503, message, code="not_enough_memory")
 
     def _add_key(self, key: _Key, info: hub.ModelInfo) -> bool:
         """Whether the model is loaded already, under another key."""
@@ -103,11 +137,14 @@ class ModelPool:
                 return True
         return False
 
-    def _unused(self) -> list[_Loaded]:
-        """The least recently used first."""
-        return sorted((each for each in self._loaded if not each.users), key=lambda each: each.last_used)
+    async def _make_room(self) -> bool:
+        if unused := [each for each in self._loaded if each.is_local and not each.users]:
+            await self._unload(min(unused, key=lambda each: each.last_used))
+        return bool(unused)
 
-    def _unload(self, loaded: _Loaded) -> None:
-        self._loaded.remove(loaded)
-        loaded.model.close()
-        self.changed.set()
+    async def _unload(self, loaded: _Loaded) -> None:
+        if loaded in self._loaded:
+            self._loaded.remove(loaded)
+            self.changed.set()
+            await loaded.model.engine.close()
+            logger.info("Unloaded %s", loaded.info.name)

@@ -1,4 +1,4 @@
-"""Listens on loopback for the API's requests, and tells the store where."""
+"""Listens for the API's requests, and tells the store where."""
 
 import asyncio
 import json
@@ -10,36 +10,41 @@ from contextlib import aclosing, asynccontextmanager, suppress
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rollcall_server.inference import InferenceError, InferenceRequest
-from rollcall_server.settings import load_settings
+from rollcall_server.logs import configure_logging, log_fields
+from rollcall_server.settings import Settings, load_settings
 from rollcall_server.store import Store, servers
-from rollcall_worker.sampling.protocol import Adapter
+from rollcall_worker.sampling.protocol import Adapter, Interrupted
 from rollcall_worker.serving.pool import ModelPool
+from rollcall_worker.vllm.client import VllmError
 
 logger = logging.getLogger(__name__)
 
 
 def main() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    settings = load_settings()
+    configure_logging(settings)
     with suppress(KeyboardInterrupt):
-        InferenceServer(Store(load_settings())).run()
+        InferenceServer(Store(settings)).run()
 
 
 class InferenceServer:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pool = ModelPool(store.settings.device)
+        self._pool = ModelPool(store.settings)
         self._token = secrets.token_urlsafe(32)
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        self._listener, self._url = _listen(store.settings)
         app = Starlette(routes=[Route("/chat", self._chat, methods=["POST"])], lifespan=self._registered)
         self._http = uvicorn.Server(
-            uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+            uvicorn.Config(
+                _with_request_id(app), log_config=None, access_log=False, timeout_graceful_shutdown=2
+            )
         )
 
     def run(self) -> None:
@@ -59,38 +64,85 @@ class InferenceServer:
 
     async def _lines(self, request: InferenceRequest) -> AsyncGenerator[str]:
         blob = request.model.adapter  # never changes, so its name can key the sampler's cache
-        adapter = Adapter(blob, self._store.blobs.local_path(blob)) if blob else None
         try:
             async with (
                 self._pool.use(request.model.base, request.model.revision) as model,
-                aclosing(model.answer(request.chat, adapter)) as replies,
+                aclosing(model.answer(request.chat, await self._fetch(blob) if blob else None)) as replies,
             ):
                 async for reply in replies:
                     yield json.dumps(reply.model_dump()) + "\n"  # in ASCII, so that it is one line
         except InferenceError as error:
             yield error.to_line()
+        except VllmError as error:
+            logger.warning("A chat with %s failed: %s", request.chat.model, error.message)
+            status = 400 if error.code == "vllm_refused" else 503
+            yield InferenceError(status, error.message, code=error.code).to_line()
+        except Interrupted as error:
+            yield InferenceError(503, f"{error} Try again.", code="vllm_unavailable").to_line()
         except Exception as error:
             logger.exception("A chat with %s failed", request.chat.model)
             message = f"Inference failed with {type(error).__name__}. The server's log has the details."
             yield InferenceError(500, message).to_line()
 
+    async def _fetch(self, blob: str) -> Adapter:
+        return Adapter(blob, await asyncio.to_thread(self._store.blobs.local_path, blob))
+
     @asynccontextmanager
     async def _registered(self, app: Starlette) -> AsyncIterator[None]:
-        heartbeat = asyncio.create_task(self._beat())
+        logger.info("Inference listens at %s", self._url)
+        chores = [asyncio.create_task(self._beat()), asyncio.create_task(self._unload_idle())]
         yield
-        heartbeat.cancel()
+        for chore in chores:
+            chore.cancel()
         await asyncio.to_thread(servers.unregister, self._store, self._url)
+        await self._pool.close()
+
+    async def _unload_idle(self) -> None:
+        """Apart from the heartbeat, because it can wait on vLLM."""
+        settings = self._store.settings
+        while True:
+            await asyncio.sleep(settings.lease_seconds / 3)
+            try:
+                await self._pool.unload_idle(settings.model_idle_seconds)
+            except Exception:
+                logger.exception("An idle model could not be unloaded")
 
     async def _beat(self) -> None:
         settings = self._store.settings
         while True:
             try:
-                self._pool.unload_idle(settings.model_idle_seconds)
                 self._pool.changed.clear()
                 await asyncio.to_thread(
                     servers.register, self._store, self._url, self._token, self._pool.base_models()
                 )
-            except Exception:
-                logger.exception("The heartbeat failed, and is tried again")
+            except Exception as error:
+                logger.warning("The heartbeat failed, and is tried again: %s", error)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._pool.changed.wait(), settings.lease_seconds / 3)
+
+
+def _listen(settings: Settings) -> tuple[socket.socket, str]:
+    """The socket, and the address at which the API reaches it."""
+    advice = "Set ROLLCALL_INFERENCE_HOST to an address of this machine that the API can reach"
+    try:
+        host = servers.listening_host(settings)
+        family, _, _, _, address = socket.getaddrinfo(host, settings.inference_port, type=socket.SOCK_STREAM)[
+            0
+        ]
+        if address[0] in ("0.0.0.0", "::"):
+            raise SystemExit(f"The API cannot reach inference at {host}. {advice}.")
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        advice += ", and ROLLCALL_INFERENCE_PORT to a free port"
+        raise SystemExit(f"Inference cannot listen: {error.strerror}. {advice}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+
+def _with_request_id(app: ASGIApp) -> ASGIApp:
+    async def logged(scope: Scope, receive: Receive, send: Send) -> None:
+        request_id = Headers(scope=scope).get("x-request-id") if scope["type"] == "http" else None
+        with log_fields(**{"request_id": request_id} if request_id else {}):
+            await app(scope, receive, send)
+
+    return logged

@@ -1,0 +1,1 @@
+"""Sampling through vLLM, which is a process of its own, reached over HTTP."""
