@@ -16,7 +16,8 @@ _ONLY_FOR_LLGUIDANCE = 'not_ebnf: "::="'
 def for_vllm(grammar: str, stop_ids: Collection[int]) -> str:
     """Names the stop ids: vLLM ends a grammar only with the tokenizer's EOS, and not all turns end so."""
     stops = " | ".join(f"<[{token_id}]>" for token_id in sorted(stop_ids))
-    opened = re.sub(r"(?m)^start:", f"start: whole_turn ({stops})\nwhole_turn:", grammar, count=1)
+    # They are optional, because vLLM takes that EOS only where the grammar may end without it.
+    opened = re.sub(r"(?m)^start:", f"start: whole_turn ({stops})?\nwhole_turn:", grammar, count=1)
     return f"{opened}\n{_ONLY_FOR_LLGUIDANCE}\n"
 
 
