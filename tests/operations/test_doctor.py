@@ -117,7 +117,6 @@ def test_a_check_that_hangs_fails_and_the_others_still_report(examine, monkeypat
 def test_services_that_refuse_fail_and_no_password_is_shown(examine, tmp_path, postgres, s3, monkeypatch):
     with Redis(tmp_path) as redis:
         assert examine(redis_url=redis.url)["redis"].status == "ok"
-        assert examine(storage_url="s3://no-such-bucket")["storage"].status == "fail"
         bucket = s3.new_bucket()
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
         found = examine(

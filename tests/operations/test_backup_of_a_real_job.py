@@ -1,0 +1,50 @@
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.end_to_end.test_whole_system import PATIENCE, create_job
+from tests.support.api import wait_until
+from tests.support.coin_agent import coin_rows, flip
+from tests.support.http import MockServer
+from tests.support.server import rollcall_serve
+
+
+def rollcall(command, folder, data_dir):
+    subprocess.run(
+        [sys.executable, "-m", "rollcall_server.cli", command, folder, "--data-dir", data_dir], check=True
+    )
+
+
+def steps_of(client, job):
+    events = client.fine_tuning.jobs.list_events(job.id)
+    return {event.data["step"]: event.id for event in events if event.type == "metrics"}
+
+
+@pytest.mark.slow
+def test_a_job_that_is_backed_up_while_it_trains_ends_in_the_restored_place(tmp_path, agent_folder):
+    variables, restored = {"ROLLCALL_MODEL_DIRS": str(agent_folder)}, threading.Event()
+
+    def hold_up_the_last_step(request):
+        if not restored.is_set() and len(steps_of(old, job)) == 5:
+            restored.wait(PATIENCE)
+        return flip(request)
+
+    with MockServer(hold_up_the_last_step) as tool:
+        with rollcall_serve(tmp_path / "old", **variables) as old:
+            job = create_job(old, agent_folder, tool, max_steps=6)
+            wait_until(lambda: steps_of(old, job), PATIENCE)
+            rollcall("backup", tmp_path / "backup", tmp_path / "old")
+            first_step = steps_of(old, job)[1]
+        rollcall("restore", tmp_path / "backup", tmp_path / "new")
+        restored.set()
+        with rollcall_serve(tmp_path / "new", **variables) as new:
+            wait_until(lambda: new.fine_tuning.jobs.retrieve(job.id).finished_at, PATIENCE)
+            job, steps = new.fine_tuning.jobs.retrieve(job.id), steps_of(new, job)
+            assert (job.status, sorted(steps), steps[1]) == ("succeeded", [1, 2, 3, 4, 5, 6], first_step)
+            messages = coin_rows(1)[0]["messages"]
+            reply = new.chat.completions.create(
+                model=job.fine_tuned_model, messages=messages, max_completion_tokens=3
+            )
+            assert reply.usage.completion_tokens > 0
