@@ -1,9 +1,7 @@
 """On a small file system that is really full."""
 
 import errno
-import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
 
 import openai
 import pytest
@@ -12,27 +10,14 @@ from rollcall_server.store import housekeeping, queue
 from rollcall_server.store.errors import DiskFullError
 from rollcall_worker.job.space import failing_on_full_disk, scratch_folder
 from tests.support.api import running_api
+from tests.support.disks import filled, small_disk
 from tests.support.jobs import commit, rollout, start_training
 
 
 @pytest.fixture
 def disk(tmp_path):
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", folder]).returncode:
-        pytest.skip("this user may not mount a tmpfs")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
-
-
-@contextmanager
-def filled(disk):
-    filler = disk / "filler"
-    with filler.open("ab", buffering=0) as file, suppress(OSError):
-        while True:
-            file.write(bytes(2**20))
-    yield
-    filler.unlink()
+    with small_disk(tmp_path / "disk") as folder:
+        yield folder
 
 
 def failure_of(api, job):

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from threading import Timer
 
 import pytest
 from sqlalchemy.exc import OperationalError
@@ -84,6 +85,11 @@ def test_nothing_is_written_where_a_shared_folder_is_not_mounted(tmp_path):
         assert time.monotonic() - started >= 0.2
         assert api.http.post("/files", files={"file": b"{}"}, data={"purpose": "batch"}).status_code == 503
         assert list(shared.iterdir()) == []
+        with pytest.raises(StorageUnavailableError):
+            attempt.load()
+
+        Timer(0.2, (tmp_path / "away").rename, [shared]).start()
+        Store(api.settings, wait_seconds=60).close()
 
 
 @pytest.mark.cluster

@@ -16,7 +16,7 @@ from sqlalchemy.sql.functions import FunctionElement
 
 from rollcall_server.settings import Settings
 from rollcall_server.store import pairing, schema
-from rollcall_server.store.errors import DiskFullError, StorageUnavailableError
+from rollcall_server.store.errors import DiskFullError, StorageUnavailableError, WrongStorageError
 from rollcall_server.store.outages import outlast, reason
 from rollcall_server.store.sqlite import Sqlite
 from rollcall_server.store.storage import open_blobs
@@ -43,6 +43,8 @@ class Store:
         self._writer = self.engine.execution_options(writes=True)
         try:
             outlast(wait_seconds, self._prepare)
+        except (DiskFullError, WrongStorageError) as error:
+            raise SystemExit(str(error)) from None
         except DBAPIError as error:
             raise SystemExit(
                 f"Cannot use the database {self.database.name}: {reason(error).rstrip('.')}. "
@@ -52,8 +54,6 @@ class Store:
             raise SystemExit(
                 f"Cannot use the storage {self.blobs.name}: {reason(error).rstrip('.')}. {self.blobs.advice}"
             ) from None
-        except DiskFullError as error:
-            raise SystemExit(str(error)) from None
 
     @contextmanager
     def read(self) -> Iterator[Session]:

@@ -33,6 +33,10 @@ class StorageUnavailableError(Exception):
     """The bucket or the shared folder does not answer."""
 
 
+class WrongStorageError(StorageUnavailableError):
+    """It is not the database's. It may be the place of a shared folder that is not mounted just now."""
+
+
 class DiskFullError(Exception):
     """What was being written is not kept. What was stored before is unharmed."""
 

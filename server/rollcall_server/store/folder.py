@@ -25,6 +25,7 @@ class FolderBlobs(Blobs):
         self._setting = setting
 
     def local_path(self, blob: str) -> Path:
+        self.check()
         return self._folder / blob
 
     def delete(self, blob: str) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, select, update
 
 from rollcall_server.store.blobs import ID_BLOB, Blobs
+from rollcall_server.store.errors import WrongStorageError
 from rollcall_server.store.tables import FileRow, ModelRow, StorageRow
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def confirm(store: "Store") -> None:
-    """Exits with advice unless the storage is the database's, or both are still without a partner."""
+    """Raises unless the storage is the database's, or both are still without a partner."""
     blobs, query = store.blobs, select(StorageRow.id, StorageRow.location)
     with store.read() as session:
         storage_id, location = session.execute(query).one()
@@ -36,7 +37,7 @@ def confirm(store: "Store") -> None:
             f"The storage {blobs.name} belongs to another database. Set ROLLCALL_DATABASE_URL to that one, "
             "or ROLLCALL_STORAGE_URL to an empty folder or prefix."
         )
-    raise SystemExit(
+    raise WrongStorageError(
         f"The storage {blobs.name} is not this database's, which began at {location}. "
         "On every machine, set ROLLCALL_STORAGE_URL to the bucket or shared folder that holds its files. "
         f"If you move them, take the file {ID_BLOB} along."
