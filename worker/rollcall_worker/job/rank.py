@@ -1,6 +1,7 @@
 """The life of a process that `job.torchrun` started."""
 
 import os
+import re
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,10 +14,15 @@ from rollcall_worker.job.launch import CRASH_FILE, FOLDER_VARIABLE
 from rollcall_worker.job.replica import Replica
 from rollcall_worker.modeling.ranks import Ranks
 
+_TORCHRUNS_VARIABLES = r"((LOCAL|GROUP|ROLE)_)?(RANK|WORLD_SIZE)|MASTER_(ADDR|PORT)|TORCHELASTIC_.*"
+
 
 def run_rank(settings: Settings, lead: Callable[[Replica], None]) -> None:
     """Rank 0 runs `lead`, and the others follow it until that returns."""
     folder, index, devices = Path(os.environ[FOLDER_VARIABLE]), int(os.environ["RANK"]), settings.devices
+    # A vLLM that rank 0 starts would take these for its own, and wait for a store that is not there.
+    for name in [name for name in os.environ if re.fullmatch(_TORCHRUNS_VARIABLES, name)]:
+        del os.environ[name]
     try:
         ranks = Ranks.join(folder / "meeting", index, len(devices), devices[0].partition(":")[0])
         replica = Replica(settings, ranks)
