@@ -62,7 +62,7 @@ class ModelPool:
         try:
             yield loaded.model
         except VllmError as error:
-            loaded.has_failed |= error.code == "vllm_unavailable"  # once it is unused, choose anew
+            loaded.has_failed |= error.code != "vllm_refused"  # once it is unused, choose anew
             raise
         finally:
             loaded.users -= 1

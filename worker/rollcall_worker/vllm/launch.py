@@ -52,6 +52,7 @@ class Launch:
             f"--served-model-name={self.name}",
             f"--dtype={self.dtype}",
             f"--max-model-len={self.context_length or 'auto'}",
+            "--language-model-only",  # what a vision tower needs is not downloaded
             "--generation-config=vllm",
             "--logprobs-mode=processed_logprobs",
             "--structured-outputs-config.backend=guidance",

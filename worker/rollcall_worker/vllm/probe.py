@@ -32,7 +32,8 @@ _LIKELIEST = 5
 _ROUNDING = 0.25  # the mean gap in log-probability that is put down to kernels and to bfloat16
 _CLEAR_EFFECT = 0.5
 _STRENGTHS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)  # tried in turn: too strong, and rounding is magnified
-_BLIND_STRENGTH = 0.01
+_BLIND_STRENGTH = 0.1
+_BLIND_EFFECT = 0.1
 
 
 @dataclass(slots=True)
@@ -69,7 +70,7 @@ class Probe:
         plain, adapted = await self._ask(server, base_name), await self._ask(server, shaken.name)
         if self.of_base is None or self.of_adapter is None:
             moves = (a.alternatives[0][1] - b.alternatives[0][1] for a, b in zip(plain, adapted, strict=True))
-            is_applied = fmean(map(abs, moves)) > 0.02
+            is_applied = fmean(map(abs, moves)) > _BLIND_EFFECT
         else:
             if not (rounding := _gap(plain, self.of_base)) < _ROUNDING:
                 raise misconfigured(
