@@ -80,7 +80,7 @@ class Vllm:
             self.process.kill()
         self._running.close()
 
-    def wait_ready(self, seconds=600):
+    def wait_ready(self, seconds=1200):
         deadline = time.monotonic() + seconds
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(httpx.TransportError):
