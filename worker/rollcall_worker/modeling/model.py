@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -131,8 +131,11 @@ def load_model(folder: Path, device: Device, ranks: Ranks = ALONE, *, sharded: b
             "remote code. Upgrade transformers or choose another model."
         ) from error
     _dequantise(config, sharded)
+    sharding: AbstractContextManager[dict[str, Any]] = nullcontext({})
+    if sharded:
+        sharding = sharding_at_load(device, ranks)
     try:
-        with sharding_at_load(device, ranks) if sharded else nullcontext({}) as options:
+        with sharding as options:
             network, report = _auto_class(config).from_pretrained(
                 folder,
                 config=config,

@@ -52,7 +52,7 @@ class Ranks:
 
     @classmethod
     def join(cls, meeting_file: Path, index: int, size: int, device_type: str) -> Self:
-        store = dist.FileStore(str(meeting_file), size)
+        store = dist.FileStore(str(meeting_file), size)  # type: ignore[attr-defined]
         dist.init_process_group("gloo", store=store, rank=index, world_size=size, timeout=_PATIENCE)
         ranks = cls(index, size, device_type)
         # Sampling can take hours. A wait on gloo sleeps, where one on NCCL would spin a GPU.
