@@ -13,10 +13,17 @@ import psutil
 import pytest
 
 from rollcall_server.cli.children import RUNNER, SERVING
-from tests.support.api import wait_until
+from tests.support.api import running_api, wait_until
 from tests.support.processes import wait_until_gone
 
 ROLLCALL = [sys.executable, "-m", "rollcall_server.cli"]
+
+
+@pytest.fixture
+def api(tmp_path):
+    """On one machine only: a data folder is all that these commands are given."""
+    with running_api(tmp_path / "data") as api:
+        yield api
 
 
 @contextmanager
