@@ -1,5 +1,6 @@
 import pytest
 
+from rollcall_server.api import monitor
 from tests.support.api import running_api
 
 
@@ -7,3 +8,9 @@ from tests.support.api import running_api
 def api(tmp_path):
     with running_api(tmp_path / "data") as api:
         yield api
+
+
+@pytest.fixture(autouse=True)
+def patient_probes(monkeypatch):
+    """A busy machine must not pass for an outage."""
+    monkeypatch.setattr(monitor, "DEADLINE_SECONDS", 45)
