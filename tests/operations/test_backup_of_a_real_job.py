@@ -1,20 +1,27 @@
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
-from tests.end_to_end.test_whole_system import PATIENCE, create_job
+from tests.end_to_end.test_whole_system import create_job
 from tests.support.api import wait_until
 from tests.support.coin_agent import coin_rows, flip
 from tests.support.http import MockServer
 from tests.support.server import rollcall_serve
+
+PATIENCE = 900
 
 
 def rollcall(command, folder, data_dir):
     subprocess.run(
         [sys.executable, "-m", "rollcall_server.cli", command, folder, "--data-dir", data_dir], check=True
     )
+
+
+def eventually(condition):
+    wait_until(lambda: time.sleep(0.5) or condition(), PATIENCE)  # asking more often would slow the job
 
 
 def steps_of(client, job):
@@ -34,13 +41,13 @@ def test_a_job_that_is_backed_up_while_it_trains_ends_in_the_restored_place(tmp_
     with MockServer(hold_up_the_last_step) as tool:
         with rollcall_serve(tmp_path / "old", **variables) as old:
             job = create_job(old, agent_folder, tool, max_steps=6)
-            wait_until(lambda: steps_of(old, job), PATIENCE)
+            eventually(lambda: steps_of(old, job))
             rollcall("backup", tmp_path / "backup", tmp_path / "old")
             first_step = steps_of(old, job)[1]
         rollcall("restore", tmp_path / "backup", tmp_path / "new")
         restored.set()
         with rollcall_serve(tmp_path / "new", **variables) as new:
-            wait_until(lambda: new.fine_tuning.jobs.retrieve(job.id).finished_at, PATIENCE)
+            eventually(lambda: new.fine_tuning.jobs.retrieve(job.id).finished_at)
             job, steps = new.fine_tuning.jobs.retrieve(job.id), steps_of(new, job)
             assert (job.status, sorted(steps), steps[1]) == ("succeeded", [1, 2, 3, 4, 5, 6], first_step)
             messages = coin_rows(1)[0]["messages"]
