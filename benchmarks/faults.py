@@ -85,7 +85,7 @@ def run(options: argparse.Namespace, scripts: list[Script], folder: Path, report
         vllm = None
         if options.vllm:
             os.environ["TEST_VLLM"] = options.vllm
-            vllm = stack.push(Vllm(model, folder))
+            vllm = stack.push(Vllm(model, folder, "--disable-uvicorn-access-log"))
             vllm.start()  # it is not needed before the second phase
         postgres, redis, s3 = (
             stack.enter_context(kind(folder / "services")) for kind in (Postgres, Redis, S3)

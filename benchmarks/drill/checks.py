@@ -11,6 +11,7 @@ from drill.jobs import VALIDATION_ROWS, Job
 from drill.nodes import job_processes
 from drill.phase import Phase
 from drill.watching import Stuck, wait_for
+from rollcall_server.store.blobs import ID_BLOB
 from tests.support.coin_agent import coin_rows
 from tests.support.processes import is_gone
 
@@ -27,6 +28,7 @@ def check_phase(phase: Phase) -> dict[str, list[str]]:
         **({"weights and metrics equal an unbroken job's": _equality} if phase.unbroken else {}),
         "no stray blobs, folders or adapters": _leftovers,
         "the tuned models answer a chat": _chats,
+        "no request got a 500": lambda phase: iter(phase.cluster.internal_errors),
         "no stray processes": _processes,
     }
     return {promise: list(check(phase)) for promise, check in checks.items()}
@@ -110,6 +112,7 @@ def _leftovers(phase: Phase) -> Iterator[str]:
 def _strays(phase: Phase) -> Iterator[str]:
     cluster = phase.cluster
     wanted = {f"files/{file.id}" for file in cluster.ask(lambda client: list(client.files.list()))}
+    wanted.add(ID_BLOB)
     for job in phase.jobs:
         wanted |= {f"jobs/{job.id}/step-{each['step_number']}" for each in job.list_all("checkpoints")}
     paths = [path.partition("/")[2] for path in cluster.storage.find(cluster.bucket)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,6 +39,7 @@ class Cluster:
     adapter_dir: Path
     apis: dict[Node, openai.OpenAI]
     workers: list[Node]
+    internal_errors: list[str] = field(default_factory=list)  # an outage should give a 503
 
     @property
     def nodes(self) -> list[Node]:
@@ -65,6 +66,8 @@ class Cluster:
                     return [request(client)]
                 except (openai.APIConnectionError, openai.InternalServerError) as error:
                     errors.append(error)
+                    if isinstance(error, openai.InternalServerError) and error.status_code == 500:
+                        self.internal_errors.append(f"{error.request.url.path}: {error.message}")
             return []
 
         try:

@@ -19,6 +19,7 @@ from tests.support.coin_agent import WANTS_HEADS, coin_rows, flip
 from tests.support.http import MockServer, Received
 
 VALIDATION_ROWS = 4
+_STEP_SECONDS = 2
 _ROWS = {"training": 10, "validation": VALIDATION_ROWS}
 _HYPERPARAMETERS = {
     "batch_size": 2,
@@ -48,6 +49,7 @@ class Job:
         self._crash_steps: list[int] = []  # the last step committed before each crash
         self._awaited_attempt: int | None = None
         self._called_at: float | None = None
+        self._stepping_until = 0.0
         self._lock = threading.Lock()
         self._tool = MockServer(self._answer).__enter__()
         self.id = cluster.ask(lambda client: self._create(client, files, seed)).id
@@ -76,6 +78,10 @@ class Job:
     def process(self) -> JobProcess | None:
         """Of the latest attempt."""
         return next(reversed(job_processes(self._cluster.workers, self.id)), None)
+
+    def is_stepping(self) -> bool:
+        """It has just called its tool, and has not been hit since."""
+        return time.monotonic() < self._stepping_until and not self._awaited_attempt
 
     def list_all(self, route: str) -> Iterator[dict[str, Any]]:
         """For the routes that the stock client has no method for."""
@@ -124,6 +130,7 @@ class Job:
 
     def _answer(self, request: Received) -> object:
         arrived = time.monotonic()
+        self._stepping_until = arrived + _STEP_SECONDS
         with self._lock:
             if self._awaited_attempt is not None and self._is_calling(self._awaited_attempt):
                 self._awaited_attempt, self._called_at = None, arrived

@@ -105,8 +105,10 @@ class Phase:
 
     @ending_all_waits_on_failure()
     def _hit_cluster(self, kind: str, dice: random.Random) -> None:
-        pause(dice.uniform(0, 2 * _LONGEST_LEAD_SECONDS))
-        wait_for("a job to run", self._is_a_job_running)
+        pause(dice.uniform(0, _LONGEST_LEAD_SECONDS))
+        wait_for(
+            "a job to be in a step", lambda: any(job.is_stepping() for job in list(self._lanes.values()))
+        )
         self._record(Fault(self.script.name, kind, ON_THE_CLUSTER[kind](self.cluster, dice)))
 
     def _kill_vllm(self, dice: random.Random) -> None:
@@ -116,9 +118,6 @@ class Phase:
             pause(dice.uniform(0, _LONGEST_LEAD_SECONDS))
             jobs = [job for job in self._lanes.values() if job.last_step() < job.steps]
         self._record(Fault(self.script.name, KILL_VLLM, kill_vllm(self.cluster, jobs)))
-
-    def _is_a_job_running(self) -> bool:
-        return any(job.process() and job.retrieve().status == "running" for job in list(self._lanes.values()))
 
     def _running_job(self, lane: int) -> Job:
         """The lane's job, which has just called its tool."""

@@ -43,10 +43,11 @@ def test_an_outage_at_the_end_of_a_validation_leaves_its_score_whole(bench, monk
 
     with MockServer(grade) as grader:
         method = {"grader": {"type": "endpoint", "url": grader.url}}
-        options = {"valid": coin_rows(10), "eval_samples": 1, "max_steps": 1, "reinforcement": method}
+        options = {"valid": coin_rows(5), "eval_samples": 1, "reinforcement": method}
+        options |= {"max_steps": 1, "batch_size": 1, "group_size": 2}
         unbroken = bench.run(**options)
         server = bench.tool if service == "tool" else grader
-        server.handler = away_for(CALLS_PER_LOSS * 9, server.handler, after=7)
+        server.handler = away_for(CALLS_PER_LOSS * 6, server.handler, after=3)
         run = bench.run(**options)
 
     def answers(outcome):
