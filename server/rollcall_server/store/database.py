@@ -113,5 +113,5 @@ def open_database(settings: Settings) -> "Sqlite | Postgres":
     try:
         from rollcall_server.store.postgres import Postgres
     except ImportError:
-        raise SystemExit("PostgreSQL needs psycopg. Install it: pip install 'rollcall[cluster]'") from None
+        raise SystemExit("PostgreSQL needs psycopg. Install Rollcall with its `cluster` extra.") from None
     return Postgres(settings)

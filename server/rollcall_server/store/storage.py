@@ -28,5 +28,5 @@ def open_blobs(settings: Settings) -> Blobs:
     try:
         from rollcall_server.store.bucket import BucketBlobs
     except ImportError:
-        raise SystemExit("S3 needs s3fs. Install it: pip install 'rollcall[cluster]'") from None
+        raise SystemExit("S3 needs s3fs. Install Rollcall with its `cluster` extra.") from None
     return BucketBlobs(rest.rstrip("/"), settings.data_dir / "cache")

@@ -38,20 +38,21 @@ class Worker:
 
 def register(store: Store, worker: Worker) -> None:
     """The heartbeat: it holds for `lease_seconds`, so repeat it about three times as often."""
-    row = WorkerRow(
+    expires_at = DatabaseTime() + store.settings.lease_seconds
+    own = store.database.insert(WorkerRow).values(
         id=worker.id,
         host=worker.host,
         version=worker.version,
         devices=[asdict(device) for device in worker.devices],
         max_parameters=worker.max_parameters,
         model_dirs=list(worker.model_dirs),
-        expires_at=DatabaseTime() + store.settings.lease_seconds,
+        expires_at=expires_at,
     )
     dead = select(WorkerRow.id).where(WorkerRow.expires_at < DatabaseTime()).with_for_update(skip_locked=True)
     with store.write() as session:
+        # Its own row first: it then waits for no lock while it holds another's.
+        session.execute(own.on_conflict_do_update(index_elements=["id"], set_={"expires_at": expires_at}))
         session.execute(delete(WorkerRow).where(WorkerRow.id.in_(dead)))
-        session.get(WorkerRow, worker.id, with_for_update=True)  # or another may delete it under the merge
-        session.merge(row)
 
 
 def unregister(store: Store, worker_id: str) -> None:
