@@ -24,7 +24,8 @@ CPU_ENVIRONMENT = {
 }
 _FLAGS = (
     "--host 127.0.0.1 --dtype float32 --max-model-len 1024 --enforce-eager --generation-config vllm "
-    "--enable-lora --max-lora-rank 16 --max-loras 4 --logprobs-mode processed_logprobs"
+    "--enable-lora --max-lora-rank 16 --max-loras 4 --logprobs-mode processed_logprobs "
+    "--disable-uvicorn-access-log"
 )
 
 

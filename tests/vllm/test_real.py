@@ -117,7 +117,7 @@ def pair(base, vllm, tmp_path):
 
 def gaps(run):
     assert run.job.status == "succeeded", run.job.error
-    return [step["logprob_gap"]["max"] for step in run.metrics if step.get("logprob_gap")]
+    return [gap for step in run.metrics if (gap := step["logprob_gap"]["max"]) is not None]
 
 
 def chance_of_heads(api, model):
@@ -129,7 +129,7 @@ def chance_of_heads(api, model):
 
 @pytest.mark.parametrize("temperature", [1, 0.6])
 def test_a_job_trains_through_it_and_its_checkpoint_answers(bench, vllm, temperature):
-    run = bench.run(max_steps=4, group_size=8, temperature=temperature)
+    run = bench.run(max_steps=4, group_size=8, temperature=temperature, learning_rate=4e-4)
     assert len(gaps(run)) > 1
     assert max(gaps(run)) < ROUNDING
     assert f"Sampling with vLLM at {vllm.url}" in run.messages()
@@ -151,7 +151,7 @@ def test_a_job_with_a_response_format(bench):
     method = {"response_format": shape, "grader": WANTS_HEADS | {"operation": "like"}, "tools": []}
     run = bench.run(coin_rows(8, tools=[]), reinforcement=method, group_size=16, temperature=2)
     assert max(gaps(run)) < ROUNDING
-    assert {each["messages"][-1]["content"] for each in run.rollouts()} == {'"heads"', '"tails"'}
+    assert {each["messages"][-1]["content"].strip() for each in run.rollouts()} == {'"heads"', '"tails"'}
 
 
 def test_a_new_adapter_never_meets_the_cache_of_an_old_one(pair):

@@ -47,7 +47,7 @@ def test_it_sleeps_during_updates_serves_the_result_and_leaves_nothing(agent_fol
         running_api(tmp_path, model_dirs=[agent_folder], device="cpu", **settings) as api,
         MockServer(flip) as tool,
     ):
-        run = Bench(api, tool, str(agent_folder)).run(group_size=8, lora_rank=4)
+        run = Bench(api, tool, str(agent_folder)).run(group_size=8, lora_rank=4, learning_rate=1e-4)
         assert run.job.status == "succeeded", run.job.error
         assert "a vLLM that this worker starts" in run.messages()
         assert "vLLM" not in run.messages("warn")

@@ -213,7 +213,7 @@ class Server:
 
 
 def named_servers(settings: Settings) -> list[Server]:
-    key = settings.vllm_api_key and settings.vllm_api_key.get_secret_value()
+    key = settings.vllm_api_key.get_secret_value() if settings.vllm_api_key else None
     return [Server(url, key) for url in settings.vllm_url]
 
 
