@@ -1,7 +1,6 @@
 """The short form of `benchmarks/faults.py`. How long a recovery takes on a busy machine is not judged."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +20,7 @@ def test_jobs_come_through_one_fault_of_each_kind(agent_folder, tmp_path):
     path = tmp_path / "report.json"
     # No vLLM: its two starts would take as long as all the rest.
     command = [sys.executable, DRILL, "--short", "--vllm=", f"--model={agent_folder}", f"--json={path}"]
-    subprocess.run(command, env=os.environ | {"TMPDIR": str(tmp_path)}, timeout=1800, check=False)
+    subprocess.run(command, timeout=1800, check=False)
 
     report = json.loads(path.read_text())
     del report["breaches"]["a job runs again within 60 s"]
