@@ -189,6 +189,9 @@ def test_grammars_mask_what_the_trainer_masks_and_end_with_any_stop_id(pair):
                 for stop_id in pair.stop_ids:
                     tokens = await collect(sampler, asked(max_tokens=200, logit_bias={stop_id: 100}))
                     assert tokens[-1].id == stop_id
+            (space,) = pair.renderer.tokenizer.encode(" ")
+            padded = await collect(sampler, asked(max_tokens=40, logit_bias={space: 100}))
+            assert [token.id for token in padded[-30:]] == [space] * 30
 
     asyncio.run(scenario())
 

@@ -11,10 +11,13 @@ from rollcall_worker.vllm.client import misconfigured
 # Unless told otherwise, vLLM offers a grammar to xgrammar first, whose masks are not llguidance's. With
 # "::=" in it, xgrammar takes it for EBNF and gives it up.
 _ONLY_FOR_LLGUIDANCE = 'not_ebnf: "::="'
+# vLLM's older llguidance lets whitespace in JSON repeat past its bound. Without one, all versions agree.
+_WHITESPACE_BOUND = re.compile(r'("x-guidance": \{"whitespace_pattern": "[^"{]*)\{1,\d+\}')
 
 
 def for_vllm(grammar: str, stop_ids: Collection[int]) -> str:
     """Names the stop ids: vLLM ends a grammar only with the tokenizer's EOS, and not all turns end so."""
+    grammar = _WHITESPACE_BOUND.sub(r"\1+", grammar)
     stops = " | ".join(f"<[{token_id}]>" for token_id in sorted(stop_ids))
     # They are optional, because vLLM takes that EOS only where the grammar may end without it.
     opened = re.sub(r"(?m)^start:", f"start: whole_turn ({stops})?\nwhole_turn:", grammar, count=1)
