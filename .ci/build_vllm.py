@@ -15,7 +15,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import venv
 from concurrent.futures import ThreadPoolExecutor
@@ -54,8 +53,7 @@ def fetch_source(pip, scratch):
     metadata_only = {**os.environ, "VLLM_TARGET_DEVICE": "empty", "VLLM_VERSION_OVERRIDE": VERSION}
     options = ["--no-deps", "--no-build-isolation", "--no-binary=vllm", f"--dest={scratch}"]
     run(*pip, "download", *options, f"vllm=={VERSION}", env=metadata_only)
-    with tarfile.open(scratch / f"vllm-{VERSION}.tar.gz") as archive:
-        archive.extractall(scratch, filter="data")
+    run("tar", "-xzf", scratch / f"vllm-{VERSION}.tar.gz", "-C", scratch)
     return scratch / f"vllm-{VERSION}"
 
 

@@ -82,7 +82,7 @@ def restore(settings: Settings, folder: Path) -> Manifest:
         for blob in (*_BLOB_FOLDERS, ID_BLOB):  # or a second try would be refused
             blobs.delete(blob)
         raise
-    if _KEY in manifest.sha256:
+    if _KEY in manifest.sha256 and not (settings.data_dir / _KEY).exists():
         (settings.data_dir / _KEY).touch(mode=0o600)
         shutil.copyfile(folder / _KEY, settings.data_dir / _KEY)
     return manifest

@@ -105,6 +105,8 @@ class Settings(BaseSettings):
     def _is_redis(cls, url: str | None) -> str | None:
         if url and not url.startswith(("redis://", "rediss://", "unix://")):
             raise ValueError("use redis://host:6379/0, or rediss:// for TLS")
+        if re.match(r"\w+://[^/?#]+[/?#].*@", url or ""):  # its client would log the password as a bad port
+            raise ValueError("write a /, ? or # in the password as %2F, %3F or %23")
         return url
 
     @field_validator("inference_host")

@@ -1,6 +1,7 @@
 """Real runners on PostgreSQL and Redis."""
 
 import json
+import time
 
 import pytest
 import redis
@@ -68,15 +69,18 @@ def test_without_redis_jobs_still_run_and_workers_listen_again_when_it_returns(c
         wait_until(lambda: listening_workers(api))
 
 
-def test_a_restart_of_the_database_leaves_the_job_its_process(cluster, tmp_path):
+def test_an_outage_of_the_database_past_the_lease_leaves_the_job_its_process(cluster, tmp_path):
     with (
         Postgres(tmp_path) as server,
         cluster(database_url=server.new_database(), lease_seconds=8) as api,
         runner(api),
+        runner(api),
     ):
         job = api.create_job(seed=99)
         processes = stuck_processes(api, job)
-        server.restart()
+        server.stop()
+        time.sleep(10)
+        server.start()
         newcomer = api.create_job()
         wait_until(lambda: status(api, newcomer) == "queued")
 

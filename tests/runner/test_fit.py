@@ -50,7 +50,7 @@ def test_a_small_worker_passes_over_a_large_job(api):
     assert "worker_large on ada" in events(api, large)[0].message
 
 
-def test_a_job_too_large_for_all_waits_in_a_cluster_and_fails_on_one_machine(api):
+def test_a_job_too_large_for_all_waits_in_a_cluster_and_fails_on_one_machine(api, monkeypatch):
     job, next_in_line = validated_job(api, 70 * 10**9), validated_job(api, 10**9)
     workers.register(api.store, SMALL)
     waiting.explain(api.store)
@@ -58,8 +58,12 @@ def test_a_job_too_large_for_all_waits_in_a_cluster_and_fails_on_one_machine(api
 
     sizes = "70.00 billion parameters, and the largest worker can train 9.00 billion"
     assert warnings(api, next_in_line) == []
+    assert [sizes in warning for warning in warnings(api, job)] == [True]
+    assert status(api, job) == "queued"
+
+    monkeypatch.setattr(waiting, "now", lambda: job.created_at + 3600)
+    waiting.explain(api.store)
     if api.settings.is_cluster:
-        assert [sizes in warning for warning in warnings(api, job)] == [True]
         assert queue.claim(api.store, "train", LARGE).work_id == job.id
     else:
         error = api.client.fine_tuning.jobs.retrieve(job.id).error
@@ -118,13 +122,22 @@ def test_the_command_lists_a_real_worker_with_its_devices_and_its_job(api):
     assert all(text in table.stdout for text in (real["id"], job.id, "L4, 24 GB", "9.0B", "idle"))
 
 
+def test_the_command_makes_no_database(tmp_path):
+    command = [sys.executable, "-m", "rollcall_server.cli", "workers", f"--data-dir={tmp_path}"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, list(tmp_path.iterdir())) == (1, [])
+    assert "ROLLCALL_DATABASE_URL" in result.stderr
+
+
 def test_a_worker_reports_the_gpus_that_it_was_given(monkeypatch):
     gpus = [{"name": f"GPU {i}", "memory_bytes": 10**10 * (i + 1), "has_bfloat16": True} for i in range(3)]
     monkeypatch.setattr(devices, "_gpus", lambda: gpus)
     first, last_two = (devices.describe_worker(Settings(device=name)) for name in ("auto", "cuda:1,cuda:2"))
     assert first.devices == (WorkerDevice("cuda:0", "GPU 0", 10**10),)
     assert [device.name for device in last_two.devices] == ["GPU 1", "GPU 2"]
-    assert last_two.max_parameters > 2 * first.max_parameters
+    assert last_two.max_parameters >= 2 * first.max_parameters
+    with pytest.raises(SystemExit, match="ROLLCALL_DETERMINISTIC"):
+        devices.describe_worker(Settings(deterministic=True))
 
 
 @pytest.mark.parametrize("command", ["worker", "serve"])

@@ -130,3 +130,17 @@ def test_a_runner_that_wakes_without_its_lease_kills_its_child(api):
         process.send_signal(signal.SIGCONT)
         wait_until_gone(processes)
     assert queue.is_held(api.store, lease)
+
+
+def test_a_worker_without_its_storage_takes_no_job_until_it_is_back(api, tmp_path):
+    job = queued_job(api, seed=1)
+    api.client.fine_tuning.jobs.pause(job.id)
+    with runner(api):
+        wait_until(lambda: workers.alive(api.store))
+        (tmp_path / "blobs").rename(tmp_path / "unmounted")
+        api.client.fine_tuning.jobs.resume(job.id)
+        wait_until(lambda: not workers.alive(api.store))
+        assert events(api, job)[0].message.startswith("Resumed")
+
+        (tmp_path / "unmounted").rename(tmp_path / "blobs")
+        wait_until(lambda: status(api, job) == "succeeded")

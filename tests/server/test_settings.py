@@ -27,6 +27,7 @@ def test_a_child_reads_the_same_settings_but_not_the_key(monkeypatch, tmp_path):
     ("name", "value"),
     [
         ("REDIS_URL", "http://:hunter2@cache"),
+        ("REDIS_URL", "redis://:hunter2/x@cache"),
         ("VLLM_URL", "vllm:8000"),
         ("VLLM_ARGS", "--chat-template 'open"),
         ("ALLOW_PYTHON_GRADERS", "1"),

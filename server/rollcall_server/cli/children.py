@@ -37,8 +37,8 @@ def require_worker_packages() -> None:
 
 
 def require_devices(settings: Settings) -> None:
-    """Exits if the settings name a GPU that is not there."""
-    if "cuda" in settings.device:
+    """Exits if the settings name a GPU that is not there, or do not suit one that is."""
+    if "cuda" in settings.device or settings.deterministic:
         command, environment = module_command(f"{RUNNER}.devices"), settings.child_environment()
         if status := subprocess.run(command, env=environment, stdout=subprocess.DEVNULL).returncode:
             raise SystemExit(status)

@@ -8,15 +8,22 @@ from rich.console import Console
 from rich.markup import escape
 from rich.table import Column, Table
 
+from rollcall_server.probes import one_line
 from rollcall_server.settings import Settings
-from rollcall_server.store import Store, workers
+from rollcall_server.store import inspection
 from rollcall_server.store.workers import Worker
 
 
 def list_workers(settings: Settings, *, as_json: bool, check: bool) -> None:
-    if not settings.database_url and not (settings.data_dir / "rollcall.db").exists():
-        raise SystemExit(f"{settings.data_dir} holds no database. Give --data-dir, or ROLLCALL_DATABASE_URL.")
-    alive = workers.alive(Store(settings))
+    try:
+        found = inspection.look(settings)  # a store would migrate the database, and tie it to a storage
+    except Exception as error:
+        raise SystemExit(f"Cannot read the database: {one_line(error, settings)}") from None
+    if not found.is_current:
+        raise SystemExit(
+            f"This version of Rollcall has not run on {found.name}. Check --data-dir or ROLLCALL_DATABASE_URL."
+        )
+    alive = found.workers
     if as_json:
         print(json.dumps([asdict(worker) for worker in alive], indent=2))
     elif alive:

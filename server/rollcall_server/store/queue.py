@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from rollcall.calls import redact
@@ -25,17 +25,18 @@ _SILENCE = (
 )
 
 
-def claim(store: Store, stage: Stage, worker: Worker | None = None) -> Lease | None:
-    """The oldest job that fits the worker and waits for this stage, or whose lease has run out."""
-    waits = (LeaseRow.work_id == JobRow.id, JobRow.status.in_(_CLAIMABLE[stage]), leases.is_free())
+def waiting_for(store: Store, stage: Stage, worker: Worker | None = None) -> list[str]:
+    """The jobs that fit the worker and wait for this stage, or whose lease has run out. Oldest first."""
+    needs = select(JobRow.id, JobRow.base_model, JobRow.parameters).where(*_waits(stage)).order_by(JobRow.seq)
     with store.read() as session:  # an idle poll stays out of the writers' way
-        needs = select(JobRow.id, JobRow.base_model, JobRow.parameters).where(*waits).order_by(JobRow.seq)
-        candidates = session.execute(needs).all()
-    for job_id, base_model, parameters in candidates:
-        if worker and not worker.can_take(base_model, parameters):
-            continue
+        rows = session.execute(needs).all()
+    return [job_id for job_id, *model in rows if worker is None or worker.can_take(*model)]
+
+
+def claim(store: Store, stage: Stage, worker: Worker | None = None) -> Lease | None:
+    for job_id in waiting_for(store, stage, worker):
         with store.write() as session:
-            both_rows = select(JobRow, LeaseRow).where(JobRow.id == job_id, *waits)
+            both_rows = select(JobRow, LeaseRow).where(JobRow.id == job_id, *_waits(stage))
             if found := session.execute(both_rows.with_for_update(skip_locked=True)).first():
                 job, previous = found
                 if lease := _take(session, job, previous, store.settings.lease_seconds, worker):
@@ -65,15 +66,16 @@ def renew(store: Store, lease: Lease) -> None:
         leases.renew(session, lease, store.settings.lease_seconds)
 
 
-def release(store: Store, lease: Lease, crash: str | None = None) -> None:
+def release(store: Store, lease: Lease, crash: str | None = None) -> bool:
     """Ends an attempt whose process is gone. A job that is left without a verdict waits for the next one.
 
-    `crash` says how the process ended, if it was not the runner that stopped it.
+    `crash` says how the process ended, unless the runner stopped it. Returns whether it counts as a crash.
     """
     with store.write() as session:
         job, row = _leased_job(session, lease), leases.hold(session, lease)
         waiting = "queued" if job.status == "running" else job.status
-        if job.status not in WORKING:
+        lacks_verdict = job.status in WORKING
+        if not lacks_verdict:
             row.crashes = 0
         elif crash is None:
             jobs.set_status(session, job, waiting, "The worker is shutting down. The job waits for another.")
@@ -82,6 +84,11 @@ def release(store: Store, lease: Lease, crash: str | None = None) -> None:
             jobs.set_status(session, job, waiting, message, "warn")
         leases.release(session, lease)
     jobs.sweep(store, job)
+    return lacks_verdict and crash is not None
+
+
+def _waits(stage: Stage) -> list[ColumnElement[bool]]:
+    return [LeaseRow.work_id == JobRow.id, JobRow.status.in_(_CLAIMABLE[stage]), leases.is_free()]
 
 
 def _take(
@@ -94,8 +101,8 @@ def _take(
             previous.expires_at = None
             return None
         message = f"The job's worker stopped answering. {taker} took over.{going_on}"
-        jobs.add_event(session, job, message, "warn")
-    elif job.status == "queued":
+        jobs.set_status(session, job, job.status, message, "warn")
+    elif job.status != "validating_files":
         jobs.set_status(session, job, "running", f"{taker} took the job.{going_on}")
     else:
         jobs.add_event(session, job, "Validating the files.")

@@ -9,6 +9,7 @@ from rollcall_server.store.database import Store
 from rollcall_server.store.tables import EventRow, JobRow, LeaseRow, now
 from rollcall_server.store.workers import Worker
 
+_LEASES_BEFORE_GIVING_UP = 3
 _NO_WORKER = "No worker is running. Start one with `rollcall worker`; if one should be running, read its log."
 
 
@@ -21,30 +22,30 @@ def explain(store: Store) -> None:
     )
     with store.read() as session:
         alive = workers.alive_in(session)
-        news = [
-            job.id
-            for job in session.scalars(unheld).all()
-            if _reason(job, alive) not in (None, job.waiting_reason)
-            and (alive or _quiet_seconds(session, job) > store.settings.lease_seconds)  # one may be starting
-        ]
-    for job_id in news:
+        due = [job.id for job in session.scalars(unheld).all() if _news(store, session, job, alive)]
+    for job_id in due:
         with store.write() as session:
             job = session.scalar(unheld.where(JobRow.id == job_id).with_for_update(of=JobRow))
-            if job is not None:
-                _tell(session, job, may_get_a_larger_worker=store.settings.is_cluster)
+            if job is None or (reason := _news(store, session, job, workers.alive_in(session))) is None:
+                continue
+            if reason == job.waiting_reason:
+                jobs.set_failed(session, job, JobError(code="model_too_large", message=reason, param="model"))
+            else:
+                job.waiting_reason = reason
+                jobs.add_event(session, job, f"No worker can take the job, so it waits. {reason}", "warn")
 
 
-def _tell(session: Session, job: JobRow, *, may_get_a_larger_worker: bool) -> None:
-    alive = workers.alive_in(session)
-    reason = _reason(job, alive)
-    if reason is None or reason == job.waiting_reason:
-        return
-    is_too_large = any(worker.can_read(job.base_model) for worker in alive)
-    if is_too_large and job.total_steps is None and not may_get_a_larger_worker:
-        jobs.set_failed(session, job, JobError(code="model_too_large", message=reason, param="model"))
-    else:
-        job.waiting_reason = reason
-        jobs.add_event(session, job, f"No worker can take the job, so it waits. {reason}", "warn")
+def _news(store: Store, session: Session, job: JobRow, alive: list[Worker]) -> str | None:
+    """A new reason, or the old one if the job is to be given up for it."""
+    if (reason := _reason(job, alive)) is None:
+        return None
+    if reason != job.waiting_reason:
+        needed_silence = 0 if alive else store.settings.lease_seconds  # a worker may be starting
+    elif store.settings.is_cluster or job.total_steps or not any(w.can_read(job.base_model) for w in alive):
+        return None
+    else:  # no other machine can join, but a larger worker of this one may be restarting
+        needed_silence = _LEASES_BEFORE_GIVING_UP * store.settings.lease_seconds
+    return reason if not needed_silence or _quiet_seconds(session, job) > needed_silence else None
 
 
 def _reason(job: JobRow, alive: list[Worker]) -> str | None:

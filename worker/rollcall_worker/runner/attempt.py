@@ -27,8 +27,11 @@ _DEFAULT_ENVIRONMENT = {
 }
 
 
-def run_attempt(store: Store, lease: Lease, command: Sequence[str], stop: threading.Event) -> None:
-    """Runs `command + [job id, attempt]`, which gives its verdict to the store. Raises LeaseLostError."""
+def run_attempt(store: Store, lease: Lease, command: Sequence[str], stop: threading.Event) -> bool:
+    """Runs `command + [job id, attempt]`, which gives its verdict to the store.
+
+    Returns whether it crashed instead. Raises LeaseLostError.
+    """
     try:
         crash = _run_process(store, lease, [*command, lease.work_id, str(lease.attempt)], stop)
     except OSError as error:

@@ -23,6 +23,10 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 def describe_worker(settings: Settings) -> Worker:
     """Exits if ROLLCALL_DEVICE names a GPU that is not there."""
     devices, bytes_per_value = _devices(settings.devices)
+    if settings.deterministic and devices[0].id != "cpu":
+        raise SystemExit(
+            "ROLLCALL_DETERMINISTIC works only on the CPU. Unset it, or set ROLLCALL_DEVICE=cpu."
+        )
     return Worker(
         id=new_id("worker_"),
         host=socket.gethostname(),

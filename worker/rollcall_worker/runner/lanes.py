@@ -13,9 +13,11 @@ from rollcall_server.settings import Settings, load_settings
 from rollcall_server.store import Store, queue, wakeups, workers
 from rollcall_server.store.errors import LeaseLostError, is_transient
 from rollcall_server.store.leases import Lease
+from rollcall_server.store.outages import reason
 from rollcall_worker.job.launch import job_command
 from rollcall_worker.runner.attempt import run_attempt
 from rollcall_worker.runner.devices import describe_worker
+from rollcall_worker.runner.health import ailment
 from rollcall_worker.runner.upkeep import tidy
 
 logger = logging.getLogger(__name__)
@@ -43,6 +45,7 @@ class Runner:
         self._stop = threading.Event()
         self._alarms = {stage: threading.Event() for stage in get_args(queue.Stage)}
         self._untidy = threading.Event()
+        self._ailment: str | None = None
 
     def run(self) -> None:
         devices = ", ".join(device.name for device in self._worker.devices)
@@ -79,9 +82,14 @@ class Runner:
     def _beat(self) -> None:
         while not self._stop.wait(self._store.settings.lease_seconds / 3):
             try:
-                workers.register(self._store, self._worker)
+                self._ailment = self._ailment and ailment(self._store)
+                if self._ailment:  # unlisted, it fails its health check, and waiting jobs are told
+                    logger.error("This worker takes no jobs. %s", self._ailment)
+                    workers.unregister(self._store, self._worker.id)
+                else:
+                    workers.register(self._store, self._worker)
             except Exception as error:
-                logger.warning("The heartbeat failed, and is tried again: %s", error)
+                logger.warning("The heartbeat failed, and is tried again: %s", reason(error))
 
     def _keep_tidy(self) -> None:
         while True:
@@ -93,27 +101,44 @@ class Runner:
         settings, alarm = self._store.settings, self._alarms[stage]
         # With Redis, looking by itself only finds the jobs whose message was lost or whose worker died.
         pause = settings.lease_seconds / 4 if settings.redis_url else settings.poll_seconds
+        has_lost_database = False
         while not self._stop.is_set():
             try:
-                if lease := queue.claim(self._store, stage, self._worker):
+                if has_lost_database:
+                    # An outage lets every lease run out. Their holders get the time to renew them.
+                    self._store.check()
+                    self._stop.wait(settings.lease_seconds / 3)
+                    has_lost_database = False
+                elif lease := self._claim(stage):
                     self._attempt(stage, lease)
-                    continue
+                else:
+                    alarm.wait(pause)
+                    alarm.clear()
             except Exception as error:
                 # No process runs now, and a lease that is still held runs out.
-                logger.warning(
-                    "The %s lane carries on after: %s", stage, error, exc_info=not is_transient(error)
-                )
+                if not has_lost_database:
+                    logger.warning(
+                        "The %s lane waits: %s", stage, reason(error), exc_info=not is_transient(error)
+                    )
+                has_lost_database = True
                 self._stop.wait(1)
-            alarm.wait(pause)
-            alarm.clear()
+
+    def _claim(self, stage: queue.Stage) -> Lease | None:
+        if self._ailment or not queue.waiting_for(self._store, stage, self._worker):
+            return None
+        self._ailment = ailment(self._store)
+        return None if self._ailment else queue.claim(self._store, stage, self._worker)
 
     def _attempt(self, stage: queue.Stage, lease: Lease) -> None:
         command = [*_NICE, *self._command(self._store.settings, stage), stage]
         with log_fields(job_id=lease.work_id, attempt=lease.attempt):
             logger.info("Starting to %s", stage)
+            has_crashed = False
             try:
-                run_attempt(self._store, lease, command, self._stop)
+                has_crashed = run_attempt(self._store, lease, command, self._stop)
             except LeaseLostError as error:
                 logger.warning("%s", error)
             self._untidy.set()
             wakeups.send(self._store, lease.work_id)
+        if has_crashed:  # the fault may be this machine's, so an idle worker gets the first chance
+            self._stop.wait(4 * self._store.settings.poll_seconds)
