@@ -21,7 +21,7 @@ def list_workers(settings: Settings, *, as_json: bool, check: bool) -> None:
         raise SystemExit(f"Cannot read the database: {one_line(error, settings)}") from None
     if not found.is_current:
         raise SystemExit(
-            f"This version of Rollcall has not run on {found.name}. Check --data-dir or ROLLCALL_DATABASE_URL."
+            f"This Rollcall has not run on {found.name}. Check --data-dir or ROLLCALL_DATABASE_URL."
         )
     alive = found.workers
     if as_json:
