@@ -37,6 +37,7 @@ FULL = {
     "SIGTERM worker": (2, 3),
     "freeze worker": (3, 2),
     "tool away": (1, 2),
+    "lose wake-up": (2, 2),
     "kill API": (5, 5),
     "restart PostgreSQL": (7, 7),
     "crash PostgreSQL": (7, 7),

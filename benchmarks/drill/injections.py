@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import redis
 
@@ -16,13 +16,16 @@ from drill.storage import Upload
 from drill.watching import pause, wait_for
 from tests.support.processes import is_gone
 
+_REDIS = threading.Lock()
+
 
 @dataclass(frozen=True)
 class Hit:
     target: str
-    recovery_seconds: float | None = None  # until the job called its tool again
+    recovery_seconds: float | None = None  # until the job called its tool again, or committed a step
     down_seconds: float | None = None  # until the server that was hit answered again
     landed_mid_save: bool = False
+    pause_seconds: float | None = None  # from asking for a pause until the job's process was gone
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,26 @@ def freeze_worker(strike: Strike) -> Hit:
     return hit
 
 
+def lose_wake_up(strike: Strike) -> Hit | None:
+    """A running job has no message in Redis. So this pauses it, and resumes it while Redis is down."""
+    cluster, job = strike.cluster, strike.job
+    strike.await_successor()
+    asked = time.monotonic()
+    job.steer("pause")
+    wait_for(f"{job.name} to stop", lambda: is_gone(strike.running.process))
+    pause_seconds = time.monotonic() - asked
+    if job.has_ended():
+        return None
+    time.sleep(1)  # a worker looks for more work once, as it lets a job go
+    with _REDIS:
+        cluster.services.redis.stop()
+        resumed = time.monotonic()
+        job.steer("resume")
+        time.sleep(1)  # the API sends its message after its reply
+        cluster.services.redis.start()
+    return replace(strike.recovery(resumed), pause_seconds=pause_seconds)
+
+
 def take_tool_away(strike: Strike) -> Hit | None:
     with strike.job.tool_away():
         pause(strike.outage_seconds)
@@ -170,11 +193,12 @@ def crash_postgres(cluster: Cluster, dice: random.Random) -> Hit:
 
 
 def empty_redis(cluster: Cluster, dice: random.Random) -> Hit:
-    if dice.random() < 0.5:
-        cluster.services.redis.restart()
-        return Hit("by a restart")
-    with redis.Redis.from_url(cluster.services.redis.url) as client:
-        client.flushall()
+    with _REDIS:
+        if dice.random() < 0.5:
+            cluster.services.redis.restart()
+            return Hit("by a restart")
+        with redis.Redis.from_url(cluster.services.redis.url) as client:
+            client.flushall()
     return Hit("by FLUSHALL")
 
 
@@ -185,6 +209,7 @@ ON_A_JOB: dict[str, Callable[[Strike], Hit | None]] = {
     "SIGTERM worker": terminate_worker,
     "freeze worker": freeze_worker,
     "tool away": take_tool_away,
+    "lose wake-up": lose_wake_up,
 }
 ON_THE_CLUSTER: dict[str, Callable[[Cluster, random.Random], Hit]] = {
     "kill API": kill_api,

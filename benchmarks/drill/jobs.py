@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import openai
@@ -44,6 +44,7 @@ def upload_files(cluster: Cluster) -> dict[str, str]:
 class Job:
     def __init__(self, cluster: Cluster, files: dict[str, str], name: str, steps: int, seed: int) -> None:
         self.name, self.steps = name, steps
+        self.blows = 0  # aimed at this job alone
         self.tool_seconds = 0.5  # leaves the cores some time for the processes that are starting
         self._cluster = cluster
         self._crash_steps: list[int] = []  # the last step committed before each crash
@@ -65,6 +66,13 @@ class Job:
         if job.status in ("failed", "cancelled"):
             raise Stuck(f"{self.name} ({self.id}) has {job.status}: {job.error}")
         return job.status == "succeeded"
+
+    def steer(self, action: str) -> None:
+        def request(client: openai.OpenAI) -> None:
+            with suppress(openai.BadRequestError):  # it has just ended, or a fault ate the first reply
+                getattr(client.fine_tuning.jobs, action)(self.id)
+
+        self._cluster.ask(request)
 
     def last_step(self) -> int:
         """-1 before the first."""

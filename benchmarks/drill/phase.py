@@ -2,11 +2,12 @@
 
 import random
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from drill.cluster import JOBS_AT_ONCE, Cluster
@@ -101,15 +102,21 @@ class Phase:
         pause(dice.uniform(0, _LONGEST_LEAD_SECONDS))
         if job.last_step() == job.steps or (running := job.process()) is None:
             return None
+        job.blows += 1
         return ON_A_JOB[kind](Strike(self.cluster, job, running, dice, self.script.outage_seconds))
 
     @ending_all_waits_on_failure()
     def _hit_cluster(self, kind: str, dice: random.Random) -> None:
         pause(dice.uniform(0, _LONGEST_LEAD_SECONDS))
-        wait_for(
-            "a job to be in a step", lambda: any(job.is_stepping() for job in list(self._lanes.values()))
+        stepping = wait_for(
+            "a job to be in a step",
+            lambda: {job: job.blows for job in list(self._lanes.values()) if job.is_stepping()},
         )
-        self._record(Fault(self.script.name, kind, ON_THE_CLUSTER[kind](self.cluster, dice)))
+        struck = time.monotonic()
+        hit = ON_THE_CLUSTER[kind](self.cluster, dice)
+        if _each_takes_a_step(stepping):
+            hit = replace(hit, recovery_seconds=time.monotonic() - struck)
+        self._record(Fault(self.script.name, kind, hit))
 
     def _kill_vllm(self, dice: random.Random) -> None:
         jobs: list[Job] = []
@@ -137,3 +144,14 @@ class Phase:
             self.jobs.append(Job(self.cluster, self._files, f"{script.name}-{number}", script.steps, seed))
             say(f"Created {self.jobs[-1].name}, {self.jobs[-1].id}")
             return self.jobs[-1]
+
+
+def _each_takes_a_step(blows: dict[Job, int]) -> bool:
+    """False if every one of the jobs was hit by a fault of its own first, whose recovery is then timed."""
+    steps = {job: job.last_step() for job in blows}
+
+    def is_settled(job: Job) -> bool:
+        return job.blows > blows[job] or job.last_step() > steps[job] or job.has_ended()
+
+    wait_for("the jobs to take another step", lambda: all(map(is_settled, blows)))
+    return any(job.blows == count for job, count in blows.items())

@@ -63,8 +63,10 @@ class Report:
         lines += [
             "",
             f"{self._landed_mid_save} of {aimed} kills landed between a step's files and its row.",
-            "",
         ]
+        if pauses := [fault.hit.pause_seconds for fault in self.faults if fault.hit.pause_seconds]:
+            lines.append(f"The slowest of {len(pauses)} pauses ended its process in {max(pauses):.1f} s.")
+        lines.append("")
         for promise, breaches in self.breaches.items():
             lines += [
                 f"{'FAILED' if breaches else 'ok':<7}{promise}",
