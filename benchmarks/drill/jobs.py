@@ -51,6 +51,7 @@ class Job:
         self._awaited_attempt: int | None = None
         self._called_at: float | None = None
         self._stepping_until = 0.0
+        self._is_under_blow = False
         self._lock = threading.Lock()
         self._tool = MockServer(self._answer).__enter__()
         self.id = cluster.ask(lambda client: self._create(client, files, seed)).id
@@ -88,8 +89,8 @@ class Job:
         return next(reversed(job_processes(self._cluster.workers, self.id)), None)
 
     def is_stepping(self) -> bool:
-        """It has just called its tool, and has not been hit since."""
-        return time.monotonic() < self._stepping_until and not self._awaited_attempt
+        """It has just called its tool, and no fault of its own is under way."""
+        return time.monotonic() < self._stepping_until and not self._is_under_blow
 
     def list_all(self, route: str) -> Iterator[dict[str, Any]]:
         """For the routes that the stock client has no method for."""
@@ -123,6 +124,15 @@ class Job:
         recent = self._crash_steps[-(MAX_CRASHES - 1) :]
         if len(recent) == MAX_CRASHES - 1:
             wait_for(f"a step of {self.name}", lambda: self.last_step() > recent[0] or self.has_ended())
+
+    @contextmanager
+    def under_blow(self) -> Iterator[None]:
+        self._is_under_blow = True
+        self.blows += 1
+        try:
+            yield
+        finally:
+            self._is_under_blow = False
 
     @contextmanager
     def tool_away(self) -> Iterator[None]:

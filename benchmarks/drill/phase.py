@@ -102,8 +102,8 @@ class Phase:
         pause(dice.uniform(0, _LONGEST_LEAD_SECONDS))
         if job.last_step() == job.steps or (running := job.process()) is None:
             return None
-        job.blows += 1
-        return ON_A_JOB[kind](Strike(self.cluster, job, running, dice, self.script.outage_seconds))
+        with job.under_blow():
+            return ON_A_JOB[kind](Strike(self.cluster, job, running, dice, self.script.outage_seconds))
 
     @ending_all_waits_on_failure()
     def _hit_cluster(self, kind: str, dice: random.Random) -> None:

@@ -26,4 +26,4 @@ def test_jobs_come_through_one_fault_of_each_kind(agent_folder, tmp_path):
     del report["breaches"]["a job runs again within 60 s"]
     assert {promise: found for promise, found in report["breaches"].items() if found} == {}
     assert "weights and metrics equal an unbroken job's" in report["breaches"]
-    assert len({fault["kind"] for fault in report["faults"]}) == 10
+    assert len({fault["kind"] for fault in report["faults"]}) == 11
