@@ -1,5 +1,6 @@
 """Where a model goes, and what a job says when memory is short."""
 
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ from rollcall_worker.training.trainer import Trainer
 
 GPU = Device(torch.device("cuda", 0), torch.bfloat16)
 TOTAL = 80 * 10**9
+NAMED = {"vllm_url": ["http://127.0.0.1:1"]}  # never called
 FOUR_GPUS = "cuda:0,cuda:1,cuda:2,cuda:3"
 
 
@@ -38,8 +40,8 @@ def place(parameters, free=(TOTAL,), told=None, **options):
     ("options", "is_sharded"),
     [
         ({"device": "cuda:0"}, False),
-        ({"device": FOUR_GPUS}, True),
-        ({"device": FOUR_GPUS, "shard_model": "always"}, True),
+        ({"device": FOUR_GPUS, **NAMED}, True),
+        ({"device": FOUR_GPUS, "shard_model": "always", **NAMED}, True),
         ({"device": FOUR_GPUS, "shard_model": "never"}, False),
         ({"device": FOUR_GPUS, "sampler": "local"}, False),
         ({"device": "cpu,cpu", "shard_model": "never"}, False),
@@ -51,6 +53,24 @@ def test_the_largest_model_that_a_worker_reports_is_the_largest_that_it_places(o
     assert place(largest, **options).is_sharded == is_sharded
     with pytest.raises(hub.ModelUnavailable, match="Choose a model under"):
         place(largest + 1, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "billions"),
+    [
+        ({"vllm_command": "absent"}, 32),
+        ({"vllm_command": "absent", "shard_model": "always"}, 0),
+        ({}, 47),
+        ({"vllm_device": "cuda:4,cuda:5"}, 80),
+        (NAMED, 80),
+        ({"device": "cuda:0"}, 32),
+        ({"device": "cuda:0", "sampler": "vllm"}, 15),
+        ({"device": "cuda:0,cuda:1"}, 32),
+    ],
+)
+def test_a_worker_reports_only_what_it_can_sample_from_too(options, billions):
+    settings = Settings(**{"device": FOUR_GPUS, "vllm_command": sys.executable} | options)
+    assert max_parameters(settings, [TOTAL] * len(settings.devices), 2) // 10**9 == billions
 
 
 def test_a_model_is_sharded_only_if_it_must_be():

@@ -28,7 +28,7 @@ class Memory:
     """Real models on a device with room for `room` of them. Each counts until its weights are freed."""
 
     def __init__(self, model_bytes):
-        self.room, self.loads, self.weights = 2.5, [], weakref.WeakValueDictionary()
+        self.room, self.taken, self.loads, self.weights = 2.5, 0, [], weakref.WeakValueDictionary()
         self._model_bytes, self._load_model = model_bytes, served.load_model
 
     def load_model(self, folder, device):
@@ -38,7 +38,10 @@ class Memory:
         return model
 
     def free_bytes(self):
-        return int((self.room - len(self.weights)) * self._model_bytes)
+        return int((self.room - self.taken - len(self.weights)) * self._model_bytes)
+
+    def total_bytes(self):
+        return int(self.room * self._model_bytes)
 
 
 @pytest.fixture
@@ -46,6 +49,7 @@ def memory(folders, monkeypatch):
     memory = Memory(hub.inspect_model(folders[0]).weight_bytes)
     monkeypatch.setattr(served, "load_model", memory.load_model)
     monkeypatch.setattr(Device, "free_bytes", memory.free_bytes)
+    monkeypatch.setattr(Device, "total_bytes", memory.total_bytes)
     return memory
 
 
@@ -98,6 +102,13 @@ def test_a_model_that_can_never_fit_is_refused(folders, memory):
     with pytest.raises(InferenceError) as caught:
         asyncio.run(touch(ModelPool(Settings(device="cpu")), folders[0]))
     assert (caught.value.status, caught.value.code, memory.loads) == (400, "model_too_large", [])
+
+
+def test_memory_that_a_job_holds_is_no_reason_to_refuse_for_good(folders, memory):
+    memory.taken = 2
+    with pytest.raises(InferenceError) as caught:
+        asyncio.run(touch(ModelPool(Settings(device="cpu")), folders[0]))
+    assert (caught.value.status, caught.value.code) == (503, "not_enough_memory")
 
 
 def test_an_idle_model_is_freed_and_comes_back(folders, memory, tmp_path):

@@ -14,8 +14,8 @@ from rollcall_worker.job.failure import JobFailure
 from rollcall_worker.job.policy import Placement
 from rollcall_worker.job.samplers import choose_sampler
 from rollcall_worker.modeling.device import CPU, Device
-from rollcall_worker.vllm import choice
-from rollcall_worker.vllm.launch import GIB, Memory
+from rollcall_worker.vllm import choice, launch
+from rollcall_worker.vllm.memory import GIB, Memory
 from tests.support.fake_vllm import PROGRAM, FakeVllm
 
 GPU = Device(torch.device("cuda", 0), torch.bfloat16)
@@ -26,7 +26,7 @@ THREE = {"device": "cuda:0,cuda:1,cuda:2"}
 @pytest.fixture
 def pick(tmp_path, monkeypatch):
     monkeypatch.setattr(choice, "gpu_memory", lambda index: Memory(80 * GIB, 80 * GIB))
-    monkeypatch.setattr(choice, "sys", SimpleNamespace(executable=str(tmp_path / "python")))
+    monkeypatch.setattr(launch, "sys", SimpleNamespace(executable=str(tmp_path / "python")))
     monkeypatch.setenv("PATH", str(tmp_path))
     (tmp_path / "config.json").write_text(json.dumps({"num_attention_heads": 32}))
 
@@ -47,7 +47,7 @@ def pick(tmp_path, monkeypatch):
         ({}, "built-in sampler: vLLM is not installed"),
         ({"sampler": "local", **INSTALLED}, "built-in sampler: ROLLCALL_SAMPLER is local"),
         ({"on": CPU, "deterministic": True}, "built-in sampler: ROLLCALL_DETERMINISTIC"),
-        ({"billions": 24, **INSTALLED}, "built-in sampler: vLLM needs 52.3 GB, and cuda:0 has 33.1 GB"),
+        ({"billions": 24, **INSTALLED}, "built-in sampler: vLLM needs 51.2 GB, and cuda:0 has 33.1 GB"),
         (INSTALLED, "vLLM is installed. It runs on cuda:0, which it shares with the trainer."),
         ({"billions": 24, "vllm_device": "cuda:1,cuda:2", **INSTALLED}, "It runs on cuda:1, cuda:2."),
         ({"billions": 32, "sharded": True, **THREE, **INSTALLED}, "on cuda:0, cuda:1, which it shares"),
@@ -66,12 +66,20 @@ def test_the_announcement_says_which_and_why(pick, given, announced):
         ({"vllm_command": "absent"}, "ROLLCALL_VLLM_COMMAND"),
         ({"sampler": "vllm", "deterministic": True}, "ROLLCALL_DETERMINISTIC needs the built-in"),
         ({"sampler": "vllm", "billions": 24, **INSTALLED}, "ROLLCALL_VLLM_DEVICE"),
+        ({"billions": 44, "sharded": True, **THREE, **INSTALLED}, "sharded.*cuda:0 has 39.1 GB free beside"),
         ({"sampler": "local", "sharded": True, **THREE}, "sharded.*ROLLCALL_SAMPLER is local"),
     ],
 )
 def test_contradictions_are_refused(pick, given, named):
     with pytest.raises(JobFailure, match=named):
         pick(**given)
+
+
+@pytest.mark.parametrize(("billions", "gpus"), [(8, [0]), (60, [0, 1]), (100, [0, 1, 2, 3])])
+def test_serving_takes_the_fewest_gpus_that_fit(pick, tmp_path, billions, gpus):
+    settings = Settings(device="cuda:0,cuda:1,cuda:2,cuda:3", **INSTALLED)
+    base = ModelInfo("owner/base", "abc", tmp_path, {}, billions * 10**9, 4096)
+    assert asyncio.run(choice.choose(settings, base, GPU, adapter_ranks=256)).gpus == gpus
 
 
 def test_only_servers_that_have_the_model_are_used(pick):

@@ -12,7 +12,7 @@ import pytest
 
 from rollcall_worker.vllm.checks import first_token
 from rollcall_worker.vllm.client import Away, Server, VllmError
-from rollcall_worker.vllm.launch import GIB, Launch, Memory, memory_share, parallel_size
+from rollcall_worker.vllm.launch import Launch
 from rollcall_worker.vllm.supervisor import OwnVllm
 from tests.support.fake_vllm import PROGRAM
 from tests.support.processes import wait_until_gone
@@ -49,6 +49,8 @@ def test_the_command_line():
     assert (flags["--max-lora-rank"], flags["--max-model-len"]) == ("32", "4096")
     assert (flags["--tensor-parallel-size"], flags["--gpu-memory-utilization"]) == ("2", "0.4")
     assert "--enable-sleep-mode" in flags
+    assert "--lora-target-modules" not in flags
+    assert "--lora-target-modules a b --" in " ".join(replace(LAUNCH, adapted_layers=["a", "b"]).command(1))
     assert "--enable-sleep-mode" not in replace(LAUNCH, sleeps=False).command(1)
 
 
@@ -65,24 +67,11 @@ def test_the_environment():
     environment = LAUNCH.environment(inherited, "key")
     assert environment.keys() & inherited.keys() == {"HF_HOME"}
     assert (environment["CUDA_VISIBLE_DEVICES"], environment["VLLM_NO_USAGE_STATS"]) == ("1,2", "1")
+    assert environment["GLOO_SOCKET_IFNAME"] == environment["NCCL_SOCKET_IFNAME"] in ("lo", "lo0")
+    assert LAUNCH.environment({"NCCL_SOCKET_IFNAME": "ib0"}, "key")["NCCL_SOCKET_IFNAME"] == "ib0"
     masked = LAUNCH.environment({"CUDA_VISIBLE_DEVICES": "7, GPU-ab,3"}, "key")
     assert masked["CUDA_VISIBLE_DEVICES"] == "GPU-ab,3"
     assert replace(LAUNCH, sleeps=False).environment({}, "key")["VLLM_SERVER_DEV_MODE"] == "0"
-
-
-@pytest.mark.parametrize(
-    ("free", "cache_share", "share"),
-    [([60], 0.5, 0.5), ([60], 0, 0.25), ([20], 0.5, 0.25), ([19], 0.5, None), ([60, 20], 0.5, 0.2)],
-)
-def test_the_share_of_80_gib_for_16_gib_of_weights(free, cache_share, share):
-    assert memory_share([Memory(each * GIB, 80 * GIB) for each in free], 16 * GIB, cache_share) == share
-
-
-@pytest.mark.parametrize(
-    ("gpus", "heads", "key_value_heads", "size"), [(8, 32, 8, 8), (3, 32, 8, 2), (8, 28, 4, 4), (8, 32, 2, 8)]
-)
-def test_heads_must_divide_over_the_gpus(gpus, heads, key_value_heads, size):
-    assert parallel_size(gpus, heads, key_value_heads) == size
 
 
 async def answer(server):

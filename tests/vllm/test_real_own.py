@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import psutil
 import pytest
+import torch
 
 from rollcall_worker.job import samplers
 from rollcall_worker.training.trainer import Trainer
@@ -66,3 +67,36 @@ def test_it_sleeps_during_updates_serves_the_result_and_leaves_nothing(agent_fol
         assert completion.choices[0].message.tool_calls[0].function.name == "flip"
         wait_until_gone(processes)
     assert not list((tmp_path / "adapters").iterdir())
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_job_and_a_chat_with_its_checkpoint_share_a_gpu(agent_folder, tmp_path, monkeypatch, caplog):
+    wakes, wake = [], Server.wake
+
+    async def counted(server):
+        await wake(server)
+        wakes.append(server)
+
+    monkeypatch.setattr(Server, "wake", counted)
+    caplog.set_level("INFO")
+    with (
+        running_api(tmp_path, model_dirs=[agent_folder], device="auto", vllm_command=vllm_program()) as api,
+        MockServer(flip) as tool,
+        inference_thread(api.store),
+    ):
+        run = Bench(api, tool, str(agent_folder)).run(group_size=8, learning_rate=1e-4)
+        assert run.job.status == "succeeded", run.job.error
+        assert "which it shares with the trainer" in run.messages()
+        assert "bfloat16" in run.messages()
+        assert "vLLM" not in run.messages("warn")
+        assert len(wakes) == 2
+        assert max(step["logprob_gap"]["mean"] for step in run.metrics) < 0.1
+
+        completion = api.client.with_options(timeout=1800).chat.completions.create(
+            model=run.job.fine_tuned_model,
+            messages=[{"role": "user", "content": "Coin 1"}],
+            tools=[FLIP],
+            temperature=0,
+        )
+    assert completion.choices[0].message.tool_calls[0].function.name == "flip"
+    assert f"Serving {agent_folder} with vLLM" in caplog.text

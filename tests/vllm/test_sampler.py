@@ -84,6 +84,21 @@ def test_episodes_stay_on_a_replica_and_move_when_it_dies(fleet):
     assert fleet.fakes[0].url in warning
 
 
+def test_a_server_that_restarts_between_two_adapters_is_checked_again(fleet, fake):
+    async def scenario(sampler):
+        witness = sampler.shelf.add(Path.mkdir)
+        await sampler.preload(witness)
+        await sampler.preload(sampler.shelf.add(Path.mkdir), witness)
+        await sample(sampler)
+        fake.adapters.clear()
+        fake.logprob = -3.0  # it came back with other flags
+        await sampler.preload(sampler.shelf.add(Path.mkdir), witness)
+        with pytest.raises(VllmError, match="--logprobs-mode"):
+            await sample(sampler)
+
+    fleet.run(scenario, patience=2)
+
+
 def test_many_requests_are_open_at_once_and_one_task_spills_over(fleet):
     everyone = threading.Barrier(300)  # three times the size of httpx's pool
     for fake in fleet.fakes:

@@ -15,6 +15,7 @@ from rollcall_worker.job.samplers import PolicySampler
 from rollcall_worker.modeling.model import LanguageModel
 from rollcall_worker.training.advantages import group_advantages
 from rollcall_worker.training.trajectory import Choice, Trajectory
+from rollcall_worker.vllm.sharing import Gpus
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Learner:
     sampler: PolicySampler
     trainer: PolicyTrainer
     train_rollouts: int | None
+    gpus: Gpus
 
     async def learn(self, batch: Batch, sampler_computed_tokens: int) -> Training:
         started = time.monotonic()
@@ -39,7 +41,7 @@ class Learner:
         ]
         update = None
         if trajectories:
-            async with self.sampler.making_room():
+            async with self.gpus.turn(), self.sampler.making_room():
                 update = await self.model.run(partial(self.trainer.update, trajectories))
         return Training(
             batch=batch,

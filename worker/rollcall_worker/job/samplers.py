@@ -1,25 +1,27 @@
 """Which sampler a job gets, and how the policy's weights reach it."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 from rollcall.types.jobs import EventLevel
 from rollcall_server.settings import Settings
 from rollcall_worker.hub import ModelInfo
+from rollcall_worker.job.capacity import share_held
 from rollcall_worker.job.failure import JobFailure
 from rollcall_worker.job.plan import Plan
 from rollcall_worker.job.policy import Placement
-from rollcall_worker.job.vllm_policy import VllmChoice
+from rollcall_worker.job.vllm_policy import ADAPTERS_IN_A_BATCH, VllmChoice
 from rollcall_worker.modeling.model import LanguageModel
 from rollcall_worker.sampling.grammar import Grammars
 from rollcall_worker.sampling.local import LocalSampler, affordable_cache_tokens
 from rollcall_worker.sampling.protocol import Adapter, Sampler
-from rollcall_worker.vllm.choice import BuiltIn, choose
-from rollcall_worker.vllm.client import VllmError
+from rollcall_worker.vllm.choice import BuiltIn, Own, choose
+from rollcall_worker.vllm.client import START_FAILURES, VllmError
 
 _TRAINER_OVER_WEIGHTS = 1.1  # between updates: the adapter and its optimiser
+_USUAL_RANK = 16  # the plan comes later
 
 
 class PolicySampler(Sampler, Protocol):
@@ -64,13 +66,22 @@ async def choose_sampler(
         tell(message, "warn")
 
     weight_bytes = base.parameters * placement.device.dtype.itemsize
-    trainer_bytes = _TRAINER_OVER_WEIGHTS * weight_bytes / (placement.ranks if placement.is_sharded else 1)
+    trainer_bytes = _TRAINER_OVER_WEIGHTS * weight_bytes * share_held(placement.ranks, placement.is_sharded)
     try:
-        source = await choose(settings, base, placement.device, trainer_bytes=int(trainer_bytes), warn=warn)
+        source = await choose(
+            settings,
+            base,
+            placement.device,
+            adapter_ranks=ADAPTERS_IN_A_BATCH * _USUAL_RANK,
+            trainer_bytes=int(trainer_bytes),
+            warn=warn,
+        )
     except VllmError as error:
         raise JobFailure(error.code, error.message) from error
     if not isinstance(source, BuiltIn):
-        return VllmChoice(settings, job_id, base, source, warn)
+        is_optional = isinstance(source, Own) and source.is_optional and not placement.is_sharded
+        vllm = VllmChoice(settings, job_id, base, source, warn)
+        return _VllmIfItStarts(vllm) if is_optional else vllm
     if placement.is_sharded:
         raise JobFailure(
             "vllm_misconfigured",
@@ -93,8 +104,45 @@ class _LocalChoice:
     async def open(
         self, model: LanguageModel, plan: Plan, grammars: Grammars
     ) -> AsyncIterator[PolicySampler]:
-        cache_tokens = max(affordable_cache_tokens(model), plan.max_episode_tokens)
-        yield _LocalPolicySampler(model, constraint=grammars.constraint, cache_tokens=cache_tokens)
+        yield _local_sampler(model, plan, grammars)
+
+
+@dataclass(frozen=True, slots=True)
+class _VllmIfItStarts:
+    vllm: VllmChoice
+
+    @property
+    def announcement(self) -> str:
+        return self.vllm.announcement
+
+    @property
+    def more_context(self) -> str:
+        return self.vllm.more_context
+
+    def context_length(self, model: LanguageModel, promised: int) -> int:
+        return self.vllm.context_length(model, promised)
+
+    @asynccontextmanager
+    async def open(
+        self, model: LanguageModel, plan: Plan, grammars: Grammars
+    ) -> AsyncIterator[PolicySampler]:
+        async with AsyncExitStack() as stack:
+            sampler: PolicySampler
+            try:
+                sampler = await stack.enter_async_context(self.vllm.open(model, plan, grammars))
+            except JobFailure as failure:
+                if failure.code not in START_FAILURES:
+                    raise
+                self.vllm.warn(
+                    f"Sampling with the built-in sampler instead, which is slower. {failure.message}"
+                )
+                sampler = _local_sampler(model, plan, grammars)
+            yield sampler
+
+
+def _local_sampler(model: LanguageModel, plan: Plan, grammars: Grammars) -> PolicySampler:
+    cache_tokens = max(affordable_cache_tokens(model), plan.max_episode_tokens)
+    return _LocalPolicySampler(model, constraint=grammars.constraint, cache_tokens=cache_tokens)
 
 
 class _LocalPolicySampler(LocalSampler):

@@ -1,7 +1,7 @@
 """Gets a claimed job from its row to its first step: checks, the model, the plan and the wiring."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from rollcall.graders import Grading
 from rollcall_server.judge import ServedJudge
@@ -24,6 +24,7 @@ from rollcall_worker.job.policy import load_policy, make_trainer, place
 from rollcall_worker.job.progress import Progress
 from rollcall_worker.job.prompts import answer_schema, check_prompts
 from rollcall_worker.job.replica import Replica
+from rollcall_worker.job.room import Room
 from rollcall_worker.job.samplers import choose_sampler
 from rollcall_worker.job.schedule import Schedule
 from rollcall_worker.job.steps import Steps
@@ -32,6 +33,7 @@ from rollcall_worker.modeling.model import UnsupportedModel
 from rollcall_worker.rendering.renderer import Renderer, RenderError, load_renderer
 from rollcall_worker.sampling.grammar import Grammars
 from rollcall_worker.sampling.protocol import Sampler
+from rollcall_worker.vllm.choice import worker_gpus
 
 
 async def train(store: Store, attempt: JobAttempt, replica: Replica | None = None) -> None:
@@ -65,9 +67,11 @@ async def _prepared(store: Store, attempt: JobAttempt, replica: Replica) -> Asyn
 
     # Whatever can refuse the job comes before the download.
     base = hub.inspect_model(job.base_model, job.base_revision)
-    placement = place(replica, base, attempt.add_event)
+    room = Room(worker_gpus(settings), job.method.grader, ServedJudge(store, job.project_id))
+    async with room.claimed():
+        placement = place(replica, base, attempt.add_event)
+        choice = await choose_sampler(settings, job.id, base, placement, attempt.add_event)
     device = placement.device
-    choice = await choose_sampler(settings, job.id, base, placement, attempt.add_event)
     attempt.add_event(choice.announcement)
     renderer = load_renderer(base.folder)
     grammars = Grammars(renderer.tokenizer, renderer.stop_ids)
@@ -75,31 +79,36 @@ async def _prepared(store: Store, attempt: JobAttempt, replica: Replica) -> Asyn
     longest_prompt = 0 if earlier_plan else check_prompts(job, renderer, grammars, base.context_length)
 
     hub.fetch_model(base, DownloadEvents(attempt, base.name))
-    model = load_policy(replica, base, placement)
-    # A resumed job keeps its episode budget, even if less memory is free now.
-    context_length = choice.context_length(model, earlier_plan.max_episode_tokens if earlier_plan else 0)
-    given = Circumstances(
-        training_rows=len(training_set),
-        validation_rows=len(validation_set or ()),
-        longest_prompt=longest_prompt,
-        context_length=context_length,
-        on_gpu=device.is_gpu,
-        parent_rank=parent_rank(job),
-    )
-    plan = earlier_plan or resolve(job.method, given)
-    if (needed := max(plan.max_episode_tokens, longest_prompt + 1)) > context_length:
-        raise bad_hyperparameter(
-            "max_episode_tokens",
-            f"An episode can take {needed:,} tokens, and on {device.name} this model has room for "
-            f"{context_length:,}. Lower max_episode_tokens, shorten the prompts or {choice.more_context}.",
-        )
-    total_steps = plan.total_steps(len(training_set))
-    attempt.record_plan(plan.to_wire(), total_steps, base.revision)
-    announce_start(attempt, plan, total_steps, placement, model, renderer)
+    async with AsyncExitStack() as stack:
+        async with room.claimed():  # anew, since a download must not hold up serving
+            model = load_policy(replica, base, placement)
+            # A resumed job keeps its episode budget, even if less memory is free now.
+            context_length = choice.context_length(
+                model, earlier_plan.max_episode_tokens if earlier_plan else 0
+            )
+            given = Circumstances(
+                training_rows=len(training_set),
+                validation_rows=len(validation_set or ()),
+                longest_prompt=longest_prompt,
+                context_length=context_length,
+                on_gpu=device.is_gpu,
+                parent_rank=parent_rank(job),
+            )
+            plan = earlier_plan or resolve(job.method, given)
+            if (needed := max(plan.max_episode_tokens, longest_prompt + 1)) > context_length:
+                raise bad_hyperparameter(
+                    "max_episode_tokens",
+                    f"An episode can take {needed:,} tokens, and on {device.name} this model has room for "
+                    f"{context_length:,}. Lower max_episode_tokens, shorten the prompts or "
+                    f"{choice.more_context}.",
+                )
+            total_steps = plan.total_steps(len(training_set))
+            attempt.record_plan(plan.to_wire(), total_steps, base.revision)
+            announce_start(attempt, plan, total_steps, placement, model, renderer)
 
-    trainer = make_trainer(replica, job, plan, attempt.add_event)
-    outages = Outages(settings.outage_grace_seconds)
-    async with choice.open(model, plan, grammars) as sampler:
+            trainer = make_trainer(replica, job, plan, attempt.add_event)
+            sampler = await stack.enter_async_context(choice.open(model, plan, grammars))
+        outages = Outages(settings.outage_grace_seconds)
         loop = _episode_loop(store, job, plan, renderer, sampler)
         player, concurrency = choose_player(settings, loop, model, grammars)
         yield Steps(
@@ -111,7 +120,7 @@ async def _prepared(store: Store, attempt: JobAttempt, replica: Replica) -> Asyn
             collector=Collector(
                 player, outages, concurrency, attempt.add_event, deterministic=settings.deterministic
             ),
-            learner=Learner(base, model, sampler, trainer, plan.train_rollouts),
+            learner=Learner(base, model, sampler, trainer, plan.train_rollouts, room.gpus),
             progress=_progress(job, plan, len(training_set)),
         )
 

@@ -15,11 +15,13 @@ from rollcall_worker.sampling.grammar import Grammars
 from rollcall_worker.sampling.protocol import Adapter, Interrupted, SampleRequest, Token
 from rollcall_worker.vllm.adapters import Shelf, adapter_root
 from rollcall_worker.vllm.checks import check_server
-from rollcall_worker.vllm.choice import Named, Own
+from rollcall_worker.vllm.choice import Named, Own, worker_gpus
 from rollcall_worker.vllm.client import Server, VllmError
 from rollcall_worker.vllm.probe import PROBE_TOKENS, Probe
 from rollcall_worker.vllm.sampler import VllmSampler
 from rollcall_worker.vllm.supervisor import OwnVllm
+
+ADAPTERS_IN_A_BATCH = 2
 
 _CHUNK_TOKENS = 16
 _LEAST_TEMPERATURE = 0.01  # vLLM raises a lower one to this
@@ -93,10 +95,10 @@ class VllmChoice:
                 cache_share=_CACHE_SHARE,
                 sleeps=self.source.is_shared,
                 lora_rank=plan.lora_rank,
-                adapters=2,
+                adapters=ADAPTERS_IN_A_BATCH,
                 context_length=context_length,
             )
-            own = await stack.enter_async_context(OwnVllm(launch))
+            own = await stack.enter_async_context(OwnVllm(launch, worker_gpus(self.settings).turn))
             servers, patience = [own.server], patience + own.restart_seconds
         sampler = VllmSampler(
             servers,
@@ -107,17 +109,23 @@ class VllmChoice:
             patience_seconds=patience,
             chunk_tokens=_CHUNK_TOKENS,
         )
-        return VllmPolicy(await stack.enter_async_context(sampler), model, save, own)
+        return VllmPolicy(await stack.enter_async_context(sampler), model, save, own, shaken)
 
 
 class VllmPolicy:
     def __init__(
-        self, sampler: VllmSampler, model: LanguageModel, save: Callable[[Path], None], own: OwnVllm | None
+        self,
+        sampler: VllmSampler,
+        model: LanguageModel,
+        save: Callable[[Path], None],
+        own: OwnVllm | None,
+        probed: Adapter,
     ) -> None:
         self._sampler = sampler
         self._model = model
         self._save = save
         self._own = own
+        self._probed = probed
         self._published: tuple[int, Adapter] | None = None
 
     @property
@@ -133,7 +141,7 @@ class VllmPolicy:
             return earlier[1]
         adapter = await self._model.run(partial(self._sampler.shelf.add, self._save))
         self._published = (version, adapter)
-        await self._sampler.preload(adapter)
+        await self._sampler.preload(adapter, witness=self._probed)
         if earlier:
             self._sampler.retire(earlier[1])
         return adapter

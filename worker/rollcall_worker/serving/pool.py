@@ -5,7 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING
 from rollcall_server.inference import InferenceError
 from rollcall_server.settings import Settings
 from rollcall_worker import hub
-from rollcall_worker.vllm.client import VllmError
+from rollcall_worker.vllm.client import START_FAILURES, VllmError
+from rollcall_worker.vllm.sharing import Gpus
 
 if TYPE_CHECKING:
     from rollcall_worker.modeling.device import Device
     from rollcall_worker.serving.model import ServedModel
+    from rollcall_worker.vllm.choice import BuiltIn, Named, Own
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +36,8 @@ class _Loaded:
     model: "ServedModel"
     keys: set[_Key]  # a chat names no revision for a base model, and a checkpoint names its commit
     is_local: bool  # whether it takes this machine's memory
+    gpus: Gpus  # that a job may want back from it
+    held: AsyncExitStack = field(default_factory=AsyncExitStack)
     users: int = 0
     has_failed: bool = False
     last_used: float = field(default_factory=time.monotonic)
@@ -71,7 +75,7 @@ class ModelPool:
     async def unload_idle(self, idle_seconds: float) -> None:
         for loaded in list(self._loaded):
             is_idle = loaded.has_failed or time.monotonic() - loaded.last_used > idle_seconds
-            if is_idle and not loaded.users:
+            if not loaded.users and (is_idle or loaded.gpus.are_wanted()):
                 await self._unload(loaded)
             else:
                 loaded.model.engine.evict_adapters(idle_seconds)
@@ -92,42 +96,64 @@ class ModelPool:
             del self._loading[key]
 
     async def _add(self, key: _Key, info: hub.ModelInfo) -> None:
-        from rollcall_worker.serving.model import open_model, serving_device
-        from rollcall_worker.vllm.choice import BuiltIn, Named, choose
+        from rollcall_worker.serving.model import serving_device
+        from rollcall_worker.serving.vllm import ADAPTER_RANKS
+        from rollcall_worker.vllm.choice import BuiltIn, Named, choose, worker_gpus
 
         if self._add_key(key, info):
             return
         device = await asyncio.to_thread(serving_device, self._settings.device)
-        source = await choose(self._settings, info, device, make_room=self._make_room)
-        if isinstance(source, BuiltIn):
-            await self._check_fits(info, device)
+        gpus = worker_gpus(self._settings)
+        source = await choose(
+            self._settings,
+            info,
+            device,
+            adapter_ranks=ADAPTER_RANKS,
+            make_room=self._make_room,
+            turn=lambda: _turn(gpus, info),
+        )
+        if isinstance(source, BuiltIn) and not _can_ever_fit(info, device):
+            if source.is_for_now:
+                raise _busy(info)
+            idle = f"{device.name}, when idle,"
+            hub.check_fits(info, _HEADROOM * device.dtype.itemsize, device.total_bytes(), idle)
         if is_local := not isinstance(source, Named):
             await asyncio.to_thread(hub.fetch_model, info)
+        else:
+            gpus = Gpus(self._settings)
 
-        async with self._memory if is_local else self._connecting[info.folder]:
+        async with self._memory if is_local else self._connecting[info.folder], _turn(gpus, info):
             if self._add_key(key, info):
                 return
-            if isinstance(source, BuiltIn):
-                await self._free_memory_for(info, device)
-            model = await open_model(self._settings, info, device, source)
-            self._loaded.append(_Loaded(info, model, {key}, is_local))
+            loaded = _Loaded(info, await self._open(info, device, source), {key}, is_local, gpus)
+            await loaded.held.enter_async_context(gpus.serving())
+            self._loaded.append(loaded)
             self.changed.set()
+
+    async def _open(
+        self, info: hub.ModelInfo, device: "Device", source: "BuiltIn | Named | Own"
+    ) -> "ServedModel":
+        from rollcall_worker.serving.model import open_model
+        from rollcall_worker.vllm.choice import BuiltIn, Own
+
+        if isinstance(source, BuiltIn):
+            await self._free_memory_for(info, device)
+        try:
+            model = await open_model(self._settings, info, device, source)
+        except VllmError as error:
+            is_optional = isinstance(source, Own) and source.is_optional and _can_ever_fit(info, device)
+            if not (is_optional and error.code in START_FAILURES):
+                raise
+            logger.warning("vLLM did not start for %s. %s", info.name, error.message)
+            return await self._open(info, device, BuiltIn("vLLM did not start"))
         sampler = "the built-in sampler" if isinstance(source, BuiltIn) else "vLLM"
         logger.info("Serving %s with %s: %s.", info.name, sampler, source.reason)
-
-    async def _check_fits(self, info: hub.ModelInfo, device: "Device") -> None:
-        size = device.dtype.itemsize
-        async with self._memory:
-            reclaimable = sum(each.info.parameters for each in self._loaded if each.is_local) * size
-            hub.check_fits(info, _HEADROOM * size, device.free_bytes() + reclaimable, device.name)
+        return model
 
     async def _free_memory_for(self, info: hub.ModelInfo, device: "Device") -> None:
-        while (
-            await asyncio.to_thread(device.free_bytes) < info.parameters * _HEADROOM * device.dtype.itemsize
-        ):
+        while await asyncio.to_thread(device.free_bytes) < _needed_bytes(info, device):
             if not await self._make_room():
-                message = f"Other work holds the memory that '{info.name}' needs. Try again later."
-                raise InferenceError(503, message, code="not_enough_memory")
+                raise _busy(info)
 
     def _add_key(self, key: _Key, info: hub.ModelInfo) -> bool:
         """Whether the model is loaded already, under another key."""
@@ -146,5 +172,28 @@ class ModelPool:
         if loaded in self._loaded:
             self._loaded.remove(loaded)
             self.changed.set()
-            await loaded.model.engine.close()
+            async with loaded.held:
+                await loaded.model.engine.close()
             logger.info("Unloaded %s", loaded.info.name)
+
+
+@asynccontextmanager
+async def _turn(gpus: Gpus, info: hub.ModelInfo) -> AsyncIterator[None]:
+    """What looks free during a job's start or update is not."""
+    async with gpus.turn() as is_ours:
+        if not is_ours:
+            raise _busy(info)
+        yield
+
+
+def _needed_bytes(info: hub.ModelInfo, device: "Device") -> float:
+    return info.parameters * _HEADROOM * device.dtype.itemsize
+
+
+def _can_ever_fit(info: hub.ModelInfo, device: "Device") -> bool:
+    return _needed_bytes(info, device) <= device.total_bytes()
+
+
+def _busy(info: hub.ModelInfo) -> InferenceError:
+    message = f"Other work holds the memory that '{info.name}' needs. Try again later."
+    return InferenceError(503, message, code="not_enough_memory")

@@ -101,7 +101,7 @@ class InferenceServer:
         """Apart from the heartbeat, because it can wait on vLLM."""
         settings = self._store.settings
         while True:
-            await asyncio.sleep(settings.lease_seconds / 3)
+            await asyncio.sleep(min(1, settings.lease_seconds / 3))  # a starting job may be waiting
             try:
                 await self._pool.unload_idle(settings.model_idle_seconds)
             except Exception:

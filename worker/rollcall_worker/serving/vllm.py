@@ -15,7 +15,7 @@ from rollcall_worker.sampling.grammar import Grammars
 from rollcall_worker.sampling.protocol import Adapter, SampleRequest, Token
 from rollcall_worker.vllm.adapters import Shelf, adapter_root
 from rollcall_worker.vllm.checks import check_server
-from rollcall_worker.vllm.choice import Named, Own, text_config
+from rollcall_worker.vllm.choice import Named, Own, text_config, worker_gpus
 from rollcall_worker.vllm.client import Server
 from rollcall_worker.vllm.launch import Launch
 from rollcall_worker.vllm.sampler import VllmSampler
@@ -26,6 +26,8 @@ MAX_ADAPTERS = 16
 _ADAPTERS_IN_A_BATCH = 4
 _FIRST_RANK = 64  # our own vLLM is started anew for an adapter that needs more
 _CACHE_SHARE = 0.15  # of the memory beyond vLLM's needs, so that a job can still start
+
+ADAPTER_RANKS = _ADAPTERS_IN_A_BATCH * _FIRST_RANK
 
 
 @dataclass(eq=False, slots=True)
@@ -56,7 +58,8 @@ class VllmEngine:
             if isinstance(source, Named):
                 servers, self.context_length = source.servers, source.context_length
             else:
-                self._own = await stack.enter_async_context(OwnVllm(partial(self._launch, source)))
+                own = OwnVllm(partial(self._launch, source), worker_gpus(settings).turn)
+                self._own = await stack.enter_async_context(own)
                 servers, patience = [self._own.server], patience + self._own.restart_seconds
             sampler = VllmSampler(
                 servers, shelf, admit=self._admit, constraint=grammars.constraint, patience_seconds=patience

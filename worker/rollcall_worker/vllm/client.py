@@ -17,6 +17,8 @@ from rollcall_server.settings import Settings
 from rollcall_worker.sampling.protocol import SampleRequest, Token
 from rollcall_worker.vllm.wire import completion_body, tokens_of
 
+START_FAILURES = ("vllm_start_failed", "not_enough_memory")  # the codes with which our own does not start
+
 _QUICK_SECONDS = 15  # for what does not wait on the engine
 _SILENCE_SECONDS = 180
 

@@ -1,14 +1,15 @@
-"""The command line, environment and memory of a vLLM that Rollcall starts. Nothing here touches a GPU."""
+"""The program, command line and environment of a vLLM that Rollcall starts. Never imports torch."""
 
+import shlex
+import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import floor
 from pathlib import Path
 
-GIB = 2**30
+from rollcall_server.settings import Settings
 
-_OVERHEAD = 3 * GIB  # on each GPU: CUDA's context and graphs, activations and adapters
-_LEAST_CACHE = 1 * GIB
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # vLLM takes no others
 _LONGEST_SOCKET_FOLDER = 60  # a socket's path holds 107 bytes, and vLLM adds a UUID
 
@@ -19,14 +20,6 @@ _NOT_INHERITED = (
     # Sleep does not work with expandable segments.
     *("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"),
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Memory:
-    """Of one GPU, in bytes."""
-
-    free: int
-    total: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,10 +35,7 @@ class Launch:
     adapters: int  # in one batch
     context_length: int | None  # None is the longest that fits
     extra_flags: Sequence[str]
-
-    @property
-    def max_lora_rank(self) -> int:
-        return next(rank for rank in _RANKS if rank >= self.lora_rank)
+    adapted_layers: Sequence[str] = ()  # none is all of them
 
     def command(self, port: int) -> list[str]:
         flags = [
@@ -57,13 +47,15 @@ class Launch:
             "--logprobs-mode=processed_logprobs",
             "--structured-outputs-config.backend=guidance",
             "--enable-lora",
-            f"--max-lora-rank={self.max_lora_rank}",
+            f"--max-lora-rank={slot_rank(self.lora_rank)}",
             f"--max-loras={self.adapters}",
             f"--max-cpu-loras={2 * self.adapters}",
             "--enable-prompt-tokens-details",
             "--disable-log-stats",
             "--disable-uvicorn-access-log",
         ]
+        if self.adapted_layers:
+            flags += ["--lora-target-modules", *self.adapted_layers]
         if self.gpus:
             flags += [
                 f"--tensor-parallel-size={len(self.gpus)}",
@@ -78,12 +70,12 @@ class Launch:
         environment = {
             name: value for name, value in inherited.items() if not name.startswith(_NOT_INHERITED)
         }
-        visible = inherited.get("CUDA_VISIBLE_DEVICES")
-        gpus = [visible.split(",")[index].strip() if visible else str(index) for index in self.gpus]
+        for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):  # or its ranks listen on the network
+            environment.setdefault(name, _LOOPBACK)
         if len(inherited.get("TMPDIR", "")) > _LONGEST_SOCKET_FOLDER:
             environment.setdefault("VLLM_RPC_BASE_PATH", "/tmp")
         return environment | {
-            "CUDA_VISIBLE_DEVICES": ",".join(gpus),
+            "CUDA_VISIBLE_DEVICES": ",".join(machine_names(self.gpus, inherited)),
             "PATH": f"{Path(self.program[0]).parent}:{inherited.get('PATH', '')}",  # for its own ninja
             "VLLM_API_KEY": api_key,  # a flag would show in the list of processes
             "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1",
@@ -96,24 +88,35 @@ class Launch:
         }
 
 
-def least_bytes(weight_bytes: int, gpus: int) -> int:
-    """What vLLM needs on each GPU."""
-    return weight_bytes // gpus + _OVERHEAD + _LEAST_CACHE
+def slot_rank(lora_rank: int) -> int:
+    return next(rank for rank in _RANKS if rank >= lora_rank)
 
 
-def memory_share(gpus: Sequence[Memory], weight_bytes: int, cache_share: float) -> float | None:
-    """What it needs, and `cache_share` of what is free beyond that. None if it does not fit."""
-    least = least_bytes(weight_bytes, len(gpus))
-    if any(gpu.free < least for gpu in gpus):
-        return None
-    share = min((least + cache_share * (gpu.free - least)) / gpu.total for gpu in gpus)
-    return floor(1000 * share) / 1000
+def find_program(settings: Settings) -> list[str] | None:
+    if words := shlex.split(settings.vllm_command or ""):
+        program = shutil.which(words[0])
+    else:
+        program = shutil.which("vllm", path=Path(sys.executable).parent) or shutil.which("vllm")
+    return [str(Path(program).absolute()), *words[1:]] if program else None
 
 
-def parallel_size(gpus: int, heads: int, key_value_heads: int) -> int:
-    """The most of the GPUs over which a model's attention heads divide."""
-    return max(
-        size
-        for size in range(1, gpus + 1)
-        if heads % size == 0 and (key_value_heads % size == 0 or size % key_value_heads == 0)
-    )
+def demand(settings: Settings) -> str | None:
+    """The setting that rules out the built-in sampler."""
+    if settings.sampler == "vllm":
+        return "ROLLCALL_SAMPLER is vllm"
+    return None if named_gpus(settings) is None else "ROLLCALL_VLLM_DEVICE is set"
+
+
+def named_gpus(settings: Settings) -> list[int] | None:
+    """None unless ROLLCALL_VLLM_DEVICE says where vLLM runs."""
+    return None if settings.vllm_device in (None, "auto") else gpu_indexes(str(settings.vllm_device))
+
+
+def gpu_indexes(names: str) -> list[int]:
+    return [int(name.partition(":")[2] or 0) for name in names.split(",") if name != "cpu"]
+
+
+def machine_names(gpus: Sequence[int], environment: Mapping[str, str]) -> list[str]:
+    """What the machine calls the GPUs, which a process numbers within CUDA_VISIBLE_DEVICES."""
+    visible = dict(enumerate(environment.get("CUDA_VISIBLE_DEVICES", "").split(",")))
+    return [visible.get(index, "").strip() or str(index) for index in gpus]

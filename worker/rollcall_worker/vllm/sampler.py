@@ -65,12 +65,17 @@ class VllmSampler:
             replica.close()
         await asyncio.gather(*self._retiring, *map(self._remove, list(self.shelf.adapters)))
 
-    async def preload(self, adapter: Adapter) -> None:
-        """Otherwise a server loads an adapter with its first request for it."""
+    async def preload(self, adapter: Adapter, witness: Adapter | None = None) -> None:
+        """Otherwise a server loads an adapter with its first request for it.
+
+        `witness` is one that `admit` loads. A server without it has restarted, and is checked again.
+        """
 
         async def load(replica: Replica, run: Run) -> None:
             try:
                 await run.model_for(adapter)
+                if witness and all(card.name != witness.name for card in await run.server.cards()):
+                    raise Away(f"{run.server} has lost its adapters, so it must have restarted.")
             except Away as fault:
                 replica.lose(run, fault)
 

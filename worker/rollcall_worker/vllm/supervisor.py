@@ -7,7 +7,7 @@ import secrets
 import subprocess
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
 from tempfile import TemporaryFile
 
 from rollcall.processes import free_port, tethered
@@ -25,9 +25,17 @@ _LOG_END_LINES = 12
 class OwnVllm:
     launch: Launch  # of its last start
 
-    def __init__(self, plan_launch: Callable[[], Launch]) -> None:
-        """`plan_launch` is asked before each start, because the free memory changes. It may block."""
+    def __init__(
+        self,
+        plan_launch: Callable[[], Launch],
+        turn: Callable[[], AbstractAsyncContextManager[object]] = nullcontext,
+    ) -> None:
+        """`plan_launch` is asked before each start, because the free memory changes. It may block.
+
+        `turn` is held for each restart. For the first start, and for sleep, the caller holds it.
+        """
         self._plan_launch = plan_launch
+        self._turn = turn
         self.restart_seconds = 0.0  # a generous guess, from its last start
         self._key = secrets.token_urlsafe(32)
         self.server = Server("http://127.0.0.1:0", self._key)
@@ -57,7 +65,7 @@ class OwnVllm:
             self._process.kill()
 
     async def restart(self) -> None:
-        async with self._memory:
+        async with self._turn(), self._memory:
             await self._start()
 
     @asynccontextmanager
@@ -85,7 +93,9 @@ class OwnVllm:
     async def _restart_when_dead(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS * (10 if self.server.start_failure else 1))
-            async with self._memory:
+            if not self._is_dead():
+                continue
+            async with self._turn(), self._memory:
                 if not self._is_dead():
                     continue
                 logger.warning("vLLM has ended, and is started again. Its log ends:\n%s", self._log_end())
