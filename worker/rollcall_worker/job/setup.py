@@ -71,7 +71,6 @@ async def _prepared(store: Store, attempt: JobAttempt, replica: Replica) -> Asyn
     async with room.claimed():
         placement = place(replica, base, attempt.add_event)
         choice = await choose_sampler(settings, job.id, base, placement, attempt.add_event)
-    device = placement.device
     attempt.add_event(choice.announcement)
     renderer = load_renderer(base.folder)
     grammars = Grammars(renderer.tokenizer, renderer.stop_ids)
@@ -83,25 +82,17 @@ async def _prepared(store: Store, attempt: JobAttempt, replica: Replica) -> Asyn
         async with room.claimed():  # anew, since a download must not hold up serving
             model = load_policy(replica, base, placement)
             # A resumed job keeps its episode budget, even if less memory is free now.
-            context_length = choice.context_length(
-                model, earlier_plan.max_episode_tokens if earlier_plan else 0
-            )
+            promised = earlier_plan.max_episode_tokens if earlier_plan else 0
             given = Circumstances(
                 training_rows=len(training_set),
                 validation_rows=len(validation_set or ()),
                 longest_prompt=longest_prompt,
-                context_length=context_length,
-                on_gpu=device.is_gpu,
+                context_length=choice.context_length(model, promised),
+                on_gpu=placement.device.is_gpu,
                 parent_rank=parent_rank(job),
             )
             plan = earlier_plan or resolve(job.method, given)
-            if (needed := max(plan.max_episode_tokens, longest_prompt + 1)) > context_length:
-                raise bad_hyperparameter(
-                    "max_episode_tokens",
-                    f"An episode can take {needed:,} tokens, and on {device.name} this model has room for "
-                    f"{context_length:,}. Lower max_episode_tokens, shorten the prompts or "
-                    f"{choice.more_context}.",
-                )
+            _check_episodes_fit(plan, given, placement.device.name, choice.more_context)
             total_steps = plan.total_steps(len(training_set))
             attempt.record_plan(plan.to_wire(), total_steps, base.revision)
             announce_start(attempt, plan, total_steps, placement, model, renderer)
@@ -122,6 +113,15 @@ async def _prepared(store: Store, attempt: JobAttempt, replica: Replica) -> Asyn
             ),
             learner=Learner(base, model, sampler, trainer, plan.train_rollouts, room.gpus),
             progress=_progress(job, plan, len(training_set)),
+        )
+
+
+def _check_episodes_fit(plan: Plan, given: Circumstances, device_name: str, more_context: str) -> None:
+    if (needed := max(plan.max_episode_tokens, given.longest_prompt + 1)) > given.context_length:
+        raise bad_hyperparameter(
+            "max_episode_tokens",
+            f"An episode can take {needed:,} tokens, and on {device_name} this model has room for "
+            f"{given.context_length:,}. Lower max_episode_tokens, shorten the prompts or {more_context}.",
         )
 
 
