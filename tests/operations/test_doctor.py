@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from contextlib import closing
 from importlib.metadata import version
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,10 +17,10 @@ from rollcall_server.store import Store, inspection, schema, servers, workers
 from rollcall_server.store.database import open_database
 from rollcall_server.store.workers import Worker
 from tests.hub.test_hub import repository
+from tests.support.fake_vllm import FakeVllm
 from tests.support.http import MockServer
 from tests.support.hub import NAME, mock_hub
 from tests.support.services import Redis
-from tests.support.vllm import Vllm
 
 
 @pytest.fixture
@@ -167,23 +166,7 @@ def test_a_server_that_is_not_vllm(examine):
     assert "hunter2" not in str(found)
 
 
-@pytest.mark.vllm
-def test_a_real_vllm(tmp_path, agent_folder, monkeypatch):
-    def check(**changes):
-        settings = Settings(**{"adapter_dir": adapters, "vllm_api_key": "secret", **changes})
-        return vllm.check_server(settings, server.url)
-
-    (adapters := tmp_path / "adapters").mkdir()
-    with Vllm(agent_folder, tmp_path, "--api-key=secret") as server:
-        good = check()
-        assert (good.status, "(1,024 tokens)" in good.detail, "rank 16" in good.detail) == ("ok", True, True)
-        assert list(adapters.iterdir()) == []
-        assert "refuses the key" in check(vllm_api_key="wrong").detail
-        with monkeypatch.context() as unshared:  # this path leads elsewhere in another process
-            unshared.chdir(tmp_path)
-            settings = Settings(vllm_api_key="secret").model_copy(
-                update={"adapter_dir": Path("/proc/self/cwd")}
-            )
-            assert "cannot read" in vllm.check_server(settings, server.url).detail
-        assert check() == good
-    assert "does not answer" in check().detail
+def test_a_vllm_that_refuses_the_key_or_is_gone():
+    with FakeVllm(NAME, key="secret") as server:
+        assert "refuses the key" in vllm.check_server(Settings(vllm_api_key="wrong"), server.url).detail
+    assert "does not answer" in vllm.check_server(Settings(), server.url).detail

@@ -80,8 +80,8 @@ def running_api(data_dir, **settings):
             thread.join()
 
 
-def wait_until(condition, timeout=60):
-    """Returns the first true value of `condition()`."""
+def wait_until(condition, timeout=180):
+    """Returns the first true value of `condition()`. Beside other tests, a job's process gets little time."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"

@@ -4,12 +4,15 @@ import asyncio
 import shutil
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
+from pathlib import Path
 
 import httpx
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+from rollcall_server.doctor import vllm as doctor
+from rollcall_server.settings import Settings
 from rollcall_worker import hub
 from rollcall_worker.modeling.device import CPU
 from rollcall_worker.modeling.model import load_model
@@ -273,6 +276,16 @@ def test_too_small_a_rank_or_context_names_the_flag(bench):
 def test_a_folder_that_it_cannot_see_is_explained(vllm, tmp_path):
     with pytest.raises(VllmError, match="ROLLCALL_ADAPTER_DIR"):
         asyncio.run(Server(vllm.url).load_adapter("rollcall-absent", tmp_path / "absent"))
+
+
+def test_the_doctor_finds_out_whether_it_sees_the_adapter_folder(vllm, tmp_path, monkeypatch):
+    good = doctor.check_server(Settings(adapter_dir=tmp_path), vllm.url)
+    assert (good.status, "(1,024 tokens)" in good.detail, "rank 16" in good.detail) == ("ok", True, True)
+    assert list(tmp_path.iterdir()) == []
+
+    monkeypatch.chdir(tmp_path)  # the path below leads elsewhere in another process
+    unshared = Settings().model_copy(update={"adapter_dir": Path("/proc/self/cwd")})
+    assert "cannot read" in doctor.check_server(unshared, vllm.url).detail
 
 
 def test_a_job_goes_on_after_it_is_killed_in_the_middle_of_a_reply(bench, vllm, monkeypatch):
