@@ -30,7 +30,7 @@ def waiting_for(store: Store, stage: Stage, worker: Worker | None = None) -> lis
     needs = select(JobRow.id, JobRow.base_model, JobRow.parameters).where(*_waits(stage)).order_by(JobRow.seq)
     with store.read() as session:  # an idle poll stays out of the writers' way
         rows = session.execute(needs).all()
-    return [job_id for job_id, *model in rows if worker is None or worker.can_take(*model)]
+    return [job_id for job_id, model, size in rows if worker is None or worker.can_take(model, size)]
 
 
 def claim(store: Store, stage: Stage, worker: Worker | None = None) -> Lease | None:

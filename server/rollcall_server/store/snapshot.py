@@ -5,7 +5,7 @@ from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
-from sqlalchemy import JSON, Connection, MetaData, Table, func, select, union, update
+from sqlalchemy import JSON, CompoundSelect, Connection, MetaData, Table, func, select, union, update
 
 from rollcall_server.settings import Settings
 from rollcall_server.store import schema
@@ -49,7 +49,7 @@ def load(settings: Settings, folder: Path, revision: str, storage_id: str, stora
 
 
 def _named_blobs(connection: Connection) -> set[str]:
-    query = union(
+    query: CompoundSelect[str | None] = union(
         select(FileRow.blob),
         select(ModelRow.adapter).filter_by(deleted_at=None),
         select(JobRow.resume_blob),

@@ -55,7 +55,7 @@ async def listen(settings: Settings, worker_id: str, on_message: Callable[[], No
     """Until it is cancelled, through any outage of Redis."""
     from arq.worker import Worker, func
 
-    async def wake(context: dict[Any, Any], job_id: str) -> None:
+    async def wake(ctx: dict[Any, Any], *args: Any, **kwargs: Any) -> None:
         on_message()
 
     was_reachable = True
@@ -97,8 +97,9 @@ def _connect(settings: Settings) -> "ArqRedis":
     from arq import ArqRedis
 
     assert settings.redis_url
-    timeouts = {"socket_timeout": _TIMEOUT_SECONDS, "socket_connect_timeout": _TIMEOUT_SECONDS}
-    redis: ArqRedis = ArqRedis.from_url(settings.redis_url, **timeouts)
+    redis: ArqRedis = ArqRedis.from_url(
+        settings.redis_url, socket_timeout=_TIMEOUT_SECONDS, socket_connect_timeout=_TIMEOUT_SECONDS
+    )
     redis.job_serializer, redis.job_deserializer = _encode, json.loads  # the default, pickle, can run code
     return redis
 

@@ -1,6 +1,7 @@
 """What a worker tidies at its start, after each attempt and every `sweep_seconds`."""
 
 import logging
+from collections.abc import Callable
 
 from rollcall_server.store import Store, housekeeping, waiting
 from rollcall_worker.runner.scratch import delete_abandoned_scratch
@@ -10,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def tidy(store: Store) -> None:
-    chores = {
+    chores: dict[str, Callable[[], None]] = {
         "tell waiting jobs why they wait": lambda: waiting.explain(store),
         "delete the temporary files of dead jobs": delete_abandoned_scratch,
         "remove the adapters of dead processes from vLLM": lambda: adapters.reap(store.settings),
