@@ -54,7 +54,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         fake.calls.append((self.path, body))
         with suppress(ConnectionError):
-            if fake.key and self.headers["Authorization"] != f"Bearer {fake.key}":
+            is_guarded = fake.key and self.path != "/health"
+            if is_guarded and self.headers["Authorization"] != f"Bearer {fake.key}":
                 self._refuse(401, "Unauthorized")
             elif self.path in fake.refusals:
                 self._refuse(*fake.refusals[self.path])
