@@ -4,8 +4,11 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+
+LOOPBACK_INTERFACE = "lo0" if sys.platform == "darwin" else "lo"
 
 # Leads the child's process group, and waits on a pipe that closes only when the parent is gone.
 _WATCHDOG = 'trap "" HUP TERM; read -r _; kill -s TERM 0; sleep "$0"; kill -s KILL 0'

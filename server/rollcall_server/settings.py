@@ -89,6 +89,10 @@ class Settings(BaseSettings):
         return self.device.split(",")
 
     @property
+    def adapter_root(self) -> Path:
+        return self.adapter_dir or self.data_dir / "adapters"
+
+    @property
     def is_cluster(self) -> bool:
         """Whether other machines may share this database."""
         return (self.database_url or "").startswith("postgres")

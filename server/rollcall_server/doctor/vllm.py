@@ -45,7 +45,7 @@ def check_server(settings: Settings, url: str) -> Finding:
 
 def _check_adapters(settings: Settings, http: httpx.Client, serves: str) -> Finding:
     """Offers an adapter that vLLM must refuse. Its reason shows how far it got."""
-    root = settings.adapter_dir or settings.data_dir / "adapters"
+    root = settings.adapter_root
     sharing = "Let the worker and vLLM share ROLLCALL_ADAPTER_DIR, at the same path."
     if not root.is_dir():
         return Finding("warn", f"{serves}. Adapters were not tried, because there is no {root} yet.", sharing)

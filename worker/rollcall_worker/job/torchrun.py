@@ -23,6 +23,7 @@ from torch.distributed.elastic.rendezvous import (
 )
 from torch.distributed.elastic.rendezvous.static_tcp_rendezvous import StaticTCPRendezvous
 
+from rollcall.processes import LOOPBACK_INTERFACE
 from rollcall_server.settings import load_settings
 from rollcall_worker.job.launch import CRASH_FILE, FOLDER_VARIABLE
 
@@ -31,7 +32,6 @@ from rollcall_worker.job.launch import CRASH_FILE, FOLDER_VARIABLE
 _TETHER = (
     'exec 3<&0 </dev/null; (trap "" HUP TERM; read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@"'
 )
-_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 
 
 class _NoRendezvous(StaticTCPRendezvous):
@@ -55,7 +55,7 @@ def run_ranks(count: int, command: Sequence[str]) -> int:
     rendezvous_handler_registry.register("none", lambda _: _NoRendezvous())
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, cores // count)))
-    os.environ.update(GLOO_SOCKET_IFNAME=_LOOPBACK, NCCL_SOCKET_IFNAME=_LOOPBACK)
+    os.environ.update(GLOO_SOCKET_IFNAME=LOOPBACK_INTERFACE, NCCL_SOCKET_IFNAME=LOOPBACK_INTERFACE)
 
     with TemporaryDirectory(prefix="rollcall-ranks-") as folder:
         os.environ[FOLDER_VARIABLE] = folder

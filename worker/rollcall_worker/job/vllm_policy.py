@@ -13,7 +13,7 @@ from rollcall_worker.job.plan import Plan
 from rollcall_worker.modeling.model import LanguageModel
 from rollcall_worker.sampling.grammar import Grammars
 from rollcall_worker.sampling.protocol import Adapter, Interrupted, SampleRequest, Token
-from rollcall_worker.vllm.adapters import Shelf, adapter_root
+from rollcall_worker.vllm.adapters import Shelf
 from rollcall_worker.vllm.checks import check_server
 from rollcall_worker.vllm.choice import Named, Own, worker_gpus
 from rollcall_worker.vllm.client import Server, VllmError
@@ -83,7 +83,7 @@ class VllmChoice:
             await probe.check(server, card.name, shaken)
             return card.name
 
-        shelf = Shelf(adapter_root(self.settings), self.job_id)
+        shelf = Shelf(self.settings.adapter_root, self.job_id)
         stack.callback(shelf.close)
         shaken = await model.run(partial(shelf.add, save_shaken))
         own, patience = None, self.settings.outage_grace_seconds

@@ -15,6 +15,7 @@ from rollcall_server.settings import Settings, load_settings
 from rollcall_server.store.tables import new_id
 from rollcall_server.store.workers import Worker, WorkerDevice
 from rollcall_worker.job.capacity import max_parameters
+from rollcall_worker.vllm.launch import gpu_indexes
 
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA, AMD, and any under WSL
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -41,7 +42,7 @@ def _devices(names: list[str]) -> tuple[list[WorkerDevice], int]:
     gpus = [] if "cpu" in names else _gpus()
     if "cpu" in names or (names == ["auto"] and not gpus):
         return [WorkerDevice("cpu", "CPU", _main_memory()) for _ in names], 4
-    indexes = [int(name.partition(":")[2] or 0) for name in names]
+    indexes = gpu_indexes(",".join(names))
     if max(indexes) >= len(gpus):
         raise SystemExit(
             f"ROLLCALL_DEVICE is '{','.join(names)}', but PyTorch sees {len(gpus)} GPUs. "

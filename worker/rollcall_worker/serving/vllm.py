@@ -13,7 +13,7 @@ from rollcall_server.settings import Settings
 from rollcall_worker.hub import ModelInfo
 from rollcall_worker.sampling.grammar import Grammars
 from rollcall_worker.sampling.protocol import Adapter, SampleRequest, Token
-from rollcall_worker.vllm.adapters import Shelf, adapter_root
+from rollcall_worker.vllm.adapters import Shelf
 from rollcall_worker.vllm.checks import check_server
 from rollcall_worker.vllm.choice import Named, Own, text_config, worker_gpus
 from rollcall_worker.vllm.client import Server
@@ -52,7 +52,7 @@ class VllmEngine:
 
     async def start(self, settings: Settings, source: Named | Own, grammars: Grammars) -> None:
         async with AsyncExitStack() as stack:
-            shelf = await asyncio.to_thread(Shelf, adapter_root(settings), "serving")
+            shelf = await asyncio.to_thread(Shelf, settings.adapter_root, "serving")
             stack.callback(shelf.close)
             patience = settings.outage_grace_seconds
             if isinstance(source, Named):

@@ -25,10 +25,6 @@ _PREFIX = "rollcall-"
 _LOCK = "owner.lock"
 
 
-def adapter_root(settings: Settings) -> Path:
-    return settings.adapter_dir or settings.data_dir / "adapters"
-
-
 class Shelf:
     """vLLM's prefix cache goes by an adapter's name and path, so neither is ever used twice."""
 
@@ -78,7 +74,7 @@ def reap(settings: Settings) -> None:
     """Unloads and deletes the adapters of dead processes. Blocks, and keeps them if a server hangs."""
     with ExitStack() as locks:
         abandoned = []
-        for folder in adapter_root(settings).glob(f"{_PREFIX}*/"):
+        for folder in settings.adapter_root.glob(f"{_PREFIX}*/"):
             with suppress(PermissionError):  # another user's
                 if lock := _take(folder):
                     locks.enter_context(lock)

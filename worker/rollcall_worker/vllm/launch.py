@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rollcall.processes import LOOPBACK_INTERFACE
 from rollcall_server.settings import Settings
 
-_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # vLLM takes no others
 _LONGEST_SOCKET_FOLDER = 60  # a socket's path holds 107 bytes, and vLLM adds a UUID
 
@@ -71,7 +71,7 @@ class Launch:
             name: value for name, value in inherited.items() if not name.startswith(_NOT_INHERITED)
         }
         for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):  # or its ranks listen on the network
-            environment.setdefault(name, _LOOPBACK)
+            environment.setdefault(name, LOOPBACK_INTERFACE)
         if len(inherited.get("TMPDIR", "")) > _LONGEST_SOCKET_FOLDER:
             environment.setdefault("VLLM_RPC_BASE_PATH", "/tmp")
         return environment | {
